@@ -64,6 +64,7 @@ from .report.search import plot_search as plot_search
 from .report.similarities import plot_fusion as plot_fusion
 from .report.similarities import plot_similarities as plot_similarities
 from .report.weights import plot_weights as plot_weights
+from .runtime.devices import on_device as on_device
 from .runtime.errors import InputError as InputError
 from .runtime.errors import InputWarning as InputWarning
 from .tagging.fisher import FisherScore as FisherScore

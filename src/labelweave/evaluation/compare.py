@@ -59,7 +59,7 @@ def compare(
     entrants, runs = _entrants(job, job.default_methods if methods is None else methods), []
     refusals: dict[str, str] = {}
     steps = check_count("repeats", repeats) * len(job.settings) * len(entrants)
-    with progress.stage("Comparing", steps) as advance, progress.listening(lambda *_: progress.stage("")):
+    with progress.stage("Comparing", steps) as advance, progress.unheard():
         for repeat in range(repeats):
             splits = job.splits(np.random.default_rng([check_count("seed", seed, 0), repeat]))
             for setting, split in zip(job.settings, splits, strict=True):

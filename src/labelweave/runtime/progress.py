@@ -19,10 +19,15 @@ def stage(title: str, steps: int | None = None) -> Stage:
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Listener | None) -> Iterator[None]:
     """Send the stages that start in this context to ``listener``."""
     token = _listener.set(listener)
     try:
         yield
     finally:
         _listener.reset(token)
+
+
+def unheard() -> AbstractContextManager[None]:
+    """Keep the stages that start in this context from any listener."""
+    return listening(None)

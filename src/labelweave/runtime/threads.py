@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Any, TypeVar
 
 import numba
@@ -76,7 +77,8 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], title: s
 
     def assist(advance: Callable[[], None], idle: threading.Semaphore) -> None:
         try:
-            drain(advance)
+            with progress.unheard():
+                drain(advance)
         finally:
             idle.release()
 
@@ -85,7 +87,7 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], title: s
         idle = _shared.idle
         helpers: list[Future[None]] = []
         while len(helpers) < min(THREADS, len(items)) - 1 and idle.acquire(blocking=False):
-            helpers.append(_shared.pool.submit(assist, advance, idle))
+            helpers.append(_shared.pool.submit(copy_context().run, assist, advance, idle))
         try:
             drain(advance)
         finally:
