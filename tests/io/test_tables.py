@@ -1,3 +1,7 @@
+import re
+import zipfile
+from datetime import timedelta
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -101,6 +105,77 @@ def test_workbook(tmp_path):
     book.save(tmp_path / "book.xlsx")
     with pytest.raises(InputError, match="GB of memory"):
         read_data(tmp_path / "book.xlsx")
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    """Save ROWS with some cells set, then replace bytes in its XML, to be as other programs write it."""
+
+    def workbook(cells, number_format=None, replacing=(b"", b""), rows=ROWS):
+        book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
+        for row in rows:
+            book.active.append(row)
+        for place, value in cells.items():
+            book.active[place] = value
+            book.active[place].number_format = number_format or "General"
+        book.save(path)
+        with zipfile.ZipFile(path) as archive:
+            members = {name: re.sub(*replacing, archive.read(name)) for name in archive.namelist()}
+        with zipfile.ZipFile(path, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+        return path
+
+    return workbook
+
+
+AREAS = {"E1": "area"} | {f"E{row}": f"=B{row}*C{row}" for row in range(2, 14)}
+NO_VALUE = rb"<v ?/>|<v></v>"
+
+
+@pytest.mark.parametrize("stored", [b"", b"<v/>", b"<v></v>", b"<v>0</v>"])
+@pytest.mark.parametrize(
+    ("cells", "named"),
+    [({"B5": "=1+1"}, "B5"), ({"D3": "=D2"}, "D3"), ({"D1": "=A1"}, "D1"), ({"A14": "=A2"}, "A14"), (AREAS, "E2, E3")],
+)
+def test_a_formula_that_was_never_computed_is_named(workbook, cells, named, stored):
+    with pytest.raises(InputError, match=f"never computed, in {named}"):
+        read_data(workbook(cells, replacing=(NO_VALUE, stored)))
+
+
+def test_a_sheet_of_formulas_alone_is_not_called_empty(workbook):
+    with pytest.raises(InputError, match="never computed, in A1"):
+        read_data(workbook({"A1": "=1"}, rows=[]))
+
+
+def test_formulas_that_are_not_needed_do_no_harm(workbook):
+    check(read_data(workbook(AREAS), ignore_column=["area"]))
+    check(read_data(workbook({"A14": "Total", "B14": "=SUM(B2:B13)"})))
+    check(read_data(workbook({"A1": "Survey", "B1": "=TODAY()"}, rows=[[""], [""], *ROWS])))
+
+
+def test_a_computed_formula_is_its_value(workbook):
+    assert read_data(workbook({"B2": "=1+1"}, replacing=(NO_VALUE, b"<v>2</v>"))).features[0, 0] == 2
+    check(read_data(workbook({"D3": '=""'}, replacing=(b'<c r="D3"', b'<c r="D3" t="str"'))))
+    saved_by_excel = (rb' fullCalcOnLoad="1"|' + NO_VALUE, lambda found: b"<v>0</v>" * found[0].startswith(b"<"))
+    assert read_data(workbook({"B2": "=1-1"}, replacing=saved_by_excel)).features[0, 0] == 0
+
+
+@pytest.mark.parametrize(
+    "shown", ["mm-dd-yy", "DD.MM.YYYY;@", "mmm-yy", "yyyy-mm-dd hh:mm", r"[$-F800]dddd\,\ mmmm\ d"]
+)
+def test_serial_numbers_shown_as_dates_are_no_feature(workbook, shown):
+    data = read_data(workbook({"E1": "seen"} | {f"E{row}": 45000 + row % 3 / 2 for row in range(2, 14)}, shown))
+    check(data)
+    assert "dates or empty: 'seen'" in " ".join(data.notes)
+
+
+def test_a_duration_is_its_seconds(workbook, tmp_path):
+    waits = [timedelta(hours=7 * row) for row in range(12)]
+    pd.DataFrame(ROWS[1:], columns=ROWS[0]).assign(wait=waits).to_parquet(tmp_path / "t.parquet")
+    book = workbook({"E1": "wait"} | {f"E{row}": wait for row, wait in enumerate(waits, 2)}, "[h]:mm:ss")
+    for path in (book, tmp_path / "t.parquet"):
+        np.testing.assert_allclose(read_data(path).features[:, 2], 7 * 3600 * np.arange(12))
 
 
 def test_parquet_and_json_lines(tmp_path):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from datetime import timedelta
 from typing import Any
 
 MISSING = frozenset(
@@ -42,7 +43,7 @@ def is_id_name(name: str) -> bool:
 
 
 def as_texts(values: Iterable[Any]) -> list[str]:
-    """Ids or labels as text. A missing value is empty, and a whole number has no decimal point.
+    """Ids or labels as text. A missing value is empty, a whole number has no decimal point, and a duration is seconds.
 
     >>> as_texts([3.0, float("nan"), None, " NA ", b"007"])
     ['3', '', '', 'NA', '007']
@@ -54,6 +55,8 @@ def as_texts(values: Iterable[Any]) -> list[str]:
 def _as_text(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode().strip()
+    if isinstance(value, timedelta):  # "1 day, 2:00:00" would be read as words
+        value = value.total_seconds()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return "" if value is None or str(value) in ("nan", "<NA>", "NaT") else str(value)
