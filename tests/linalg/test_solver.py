@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from labelweave.linalg import sparse_system
+from labelweave.linalg import sparse_system, sweeps
 from labelweave.linalg.ridge import RidgePenalty
 from labelweave.linalg.solver import BlockSolver
 
@@ -32,7 +32,7 @@ def test_agrees_with_a_dense_solve(count, columns):
 def test_threads_and_reordering_change_nothing(monkeypatch):
     W, diagonal, B = system(500, 20)
     expected = BlockSolver(W, diagonal).solve(B, tol=1e-10)
-    monkeypatch.setattr(sparse_system, "_TASK_ROWS", 100)
+    monkeypatch.setattr(sweeps, "_TASK_ROWS", 100)
     monkeypatch.setattr(sparse_system, "_CACHED_ROWS", 100)
     assert relative_errors(BlockSolver(W, diagonal).solve(B, tol=1e-10), expected).max() < 1e-7
 

@@ -103,7 +103,7 @@ class Clusterer(BaseClusterer):
     def _measure(
         self, collection: Collection, count: int, given: Sparse | None, random: np.random.Generator
     ) -> tuple[Nodes, NeighborIndex]:
-        with progress.stage("Choosing the metric"), progress.listening(lambda *_: progress.stage("")):
+        with progress.stage("Choosing the metric"), progress.unheard():
             geometry = self._geometry = Geometry(collection, count, random)
         powers = {view: geometry.metrics[view].power if geometry.metrics else 0.0 for view in geometry.weights}
         self.weights_ = {"views": geometry.weights, "whitening": powers}

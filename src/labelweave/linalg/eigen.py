@@ -9,7 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from labelweave.linalg.dense import inner, product
 from labelweave.linalg.solver import DenseTerm
-from labelweave.linalg.sparse_system import LANES, SparseSystem, locality_order
+from labelweave.linalg.sparse_system import SparseSystem, locality_order
+from labelweave.linalg.sweeps import LANES
 from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array, Matrix, Sparse, as_dense
 from labelweave.runtime.threads import serial_blas

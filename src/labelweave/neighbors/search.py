@@ -9,6 +9,7 @@ from labelweave.neighbors.lists import unpack
 from labelweave.neighbors.postings import sparse_lists
 from labelweave.neighbors.scan import PANEL, exact_lists, rerank
 from labelweave.runtime.arrays import Array, Matrix
+from labelweave.runtime.devices import chosen_device
 from labelweave.runtime.threads import over_ranges, serial_blas
 
 RECALL = 0.98
@@ -17,6 +18,8 @@ _TREE_WIDTH = 6
 _TREE_PAIRS = 4e7
 _FEW_QUERIES = 4096  # fewer are searched exactly sooner than the rows' own graph is built
 _GRAPH_DEGREE = 24
+_DEVICE_TERMS = 4e9  # fewer are summed sooner than the rows reach a device
+_TITLE = "Finding neighbours"
 
 
 def is_exact(queries: Matrix, rows: Matrix, length: int, recall: float = RECALL) -> bool:
@@ -32,25 +35,40 @@ def is_exact(queries: Matrix, rows: Matrix, length: int, recall: float = RECALL)
 @serial_blas()
 def search_points(queries: Matrix, rows: Matrix, length: int, recall: float = RECALL) -> tuple[Array, Array, float]:
     """Squared distances to each query's ``length`` nearest rows, those rows, and the measured recall."""
-    title = "Finding neighbours"
+    (count, width), device = queries.shape, chosen_device()
+    # Sparse and narrow rows have searches that skip nearly all pairs, which matrix products cannot.
+    if not device or sparse.issparse(rows) or width <= _TREE_WIDTH or count * rows.size < _DEVICE_TERMS:
+        return _search_on_host(queries, rows, length, recall)
+    from labelweave.neighbors.device_search import device_lists
+
+    wanted = 1 if is_exact(queries, rows, length, recall) else recall
+    squared, indices, measured, doubtful = device_lists(queries, rows, length, wanted, _TITLE, device)
+    if len(doubtful) > count / 2:
+        return _search_on_host(queries, rows, length, wanted)
+    if len(doubtful):
+        squared[doubtful], indices[doubtful], _ = _search_on_host(queries[doubtful], rows, length, wanted)
+    return squared, indices, measured
+
+
+def _search_on_host(queries: Matrix, rows: Matrix, length: int, recall: float) -> tuple[Array, Array, float]:
     (count, width), size, measured = queries.shape, rows.shape[0], 1.0
     exact = is_exact(queries, rows, length, recall)
     if sparse.issparse(rows):
-        lists, measured = sparse_lists(queries, rows, length, 1 if exact else recall, title)
+        lists, measured = sparse_lists(queries, rows, length, 1 if exact else recall, _TITLE)
     elif count <= PANEL // 8:
         everything = np.tile(np.arange(size, dtype=np.int32), (count, 1))
         lists = rerank(queries, rows, np.arange(count), everything, length)
     elif width <= _TREE_WIDTH and count * size > _TREE_PAIRS:
-        return *_search_tree(queries, rows, length, title), measured
+        return *_search_tree(queries, rows, length), measured
     elif exact:
-        lists = exact_lists(queries, rows, length, title)
+        lists = exact_lists(queries, rows, length, _TITLE)
     else:
-        graph = None if queries is rows else search_points(rows, rows, _GRAPH_DEGREE, 0.9)[1]
-        lists, measured = approximate_lists(queries, rows, length, recall, title, graph)
+        graph = None if queries is rows else _search_on_host(rows, rows, _GRAPH_DEGREE, 0.9)[1]
+        lists, measured = approximate_lists(queries, rows, length, recall, _TITLE, graph)
     return *unpack(lists, length), measured
 
 
-def _search_tree(queries: Array, rows: Array, length: int, title: str) -> tuple[Array, Array]:
+def _search_tree(queries: Array, rows: Array, length: int) -> tuple[Array, Array]:
     tree = KDTree(rows)
     squared, indices = (np.empty((len(queries), length), np.float32), np.empty((len(queries), length), np.int32))
     order = tree.indices if queries is rows else np.arange(len(queries))  # leaf by leaf stays in the cache
@@ -60,5 +78,5 @@ def _search_tree(queries: Array, rows: Array, length: int, title: str) -> tuple[
         distances, indices[which] = tree.query(queries[which], np.arange(1, length + 1))
         squared[which] = distances**2
 
-    over_ranges(search, len(queries), 4096, title)
+    over_ranges(search, len(queries), 4096, _TITLE)
     return squared, indices

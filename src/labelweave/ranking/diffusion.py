@@ -21,7 +21,7 @@ _SMALL = 1000  # nodes up to which every solve is a full one
 
 def positive_solution(solver: BlockSolver, sources: Array, tol: float) -> Array:
     """The solution for each row of ``sources``, with 0 where it is too faint to tell from the solver's error."""
-    with progress.listening(lambda *_: progress.stage("")):
+    with progress.unheard():
         fields = np.ascontiguousarray(solver.solve(sources.T, tol=tol).T)
     fields[fields < tol * fields.max(1, keepdims=True)] = 0
     return fields

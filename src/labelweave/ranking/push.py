@@ -6,7 +6,8 @@ where the highest scores are.
 
 import numpy as np
 
-from labelweave.linalg.sparse_system import LANES, SparseSystem
+from labelweave.linalg.sparse_system import SparseSystem
+from labelweave.linalg.sweeps import LANES
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.simd import at_most, load, splat, trailing_zeros

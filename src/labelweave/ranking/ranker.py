@@ -79,7 +79,7 @@ class Ranker(BaseRanker):
 
     def _measure(self, size: int) -> Sparse:
         """Choose the nodes' points, and return their graph."""
-        with progress.stage("Choosing the metric"), progress.listening(lambda *_: progress.stage("")):
+        with progress.stage("Choosing the metric"), progress.unheard():
             blend = self._blend = choose_blend(self._spaces)
         self.weights_ = {
             "views": {view: blend.weights.get(view, 0.0) for view in self._spaces},

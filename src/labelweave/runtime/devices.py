@@ -23,9 +23,16 @@ def on_device(device: str | None) -> Iterator[None]:
     The choice holds in this thread only. None changes nothing. "cpu" runs the same torch code on
     the CPU, which is slower than the default and serves to test it.
     """
-    token = _device.set(chosen_device() if device is None else check_device(device))
+    if device is None:
+        yield
+        return
+    token = _device.set(check_device(device))
+    import torch
+
     try:
         yield
+    except torch.cuda.OutOfMemoryError:
+        raise InputError(f"The device {device!r} has too little free memory. Leave it out to use the CPU.") from None
     finally:
         _device.reset(token)
 
@@ -39,6 +46,6 @@ def check_device(device: str) -> str:
     try:
         torch.ones(1, device=device).item()
     except Exception as error:  # torch raises a different type for each cause
-        cause = str(error).strip().splitlines()[0][:200]
+        cause = str(error).strip().partition("\n")[0][:200].rstrip(".")
         raise InputError(f"The device {device!r} cannot be used: {cause}. Leave it out to use the CPU.") from None
     return str(device)

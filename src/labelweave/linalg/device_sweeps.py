@@ -1,0 +1,55 @@
+"""The passes of ``sweeps`` on a torch device. Only a number for each column crosses to the host in a step."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from labelweave.linalg.sweeps import Sweeps
+from labelweave.runtime.arrays import Array
+
+
+class DeviceSweeps(Sweeps):
+    """Blocks are tensors on ``device``, which also holds the matrix."""
+
+    def __init__(self, matrix: tuple, device: str) -> None:
+        (starts, columns, weights), self.device = matrix, device
+        size, count = len(starts) - 1, starts[-1]
+        kind = np.int32 if count < 2**31 else np.int64
+        # Reordered rows have their columns out of order, which torch does not allow.
+        rows = sparse.csr_array(
+            (weights[:count].copy(), columns[:count].astype(kind), starts.astype(kind)), (size, size)
+        )
+        rows.sort_indices()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+            parts = map(self.enter, (rows.indptr, rows.indices, rows.data))
+            self._S = torch.sparse_csr_tensor(*parts, size=(size, size), check_invariants=True)
+
+    def enter(self, array: Array) -> Any:
+        return torch.from_numpy(array).to(self.device)
+
+    def leave(self, block: Any) -> Array:
+        return block.cpu().numpy()
+
+    def zeros(self, shape: tuple[int, ...]) -> Any:
+        return torch.zeros(shape, dtype=torch.float32, device=self.device)
+
+    def relax(self, source: Any, current: Any, older: Any, factor: float) -> None:
+        older.lerp_(torch.addmm(source, self._S, current), factor)
+
+    def recur(self, own: Any, factor: float, current: Any, older: Any) -> None:
+        older.neg_().add_(torch.addmm(own[:, None] * current, self._S, current), alpha=factor)
+
+    def multiply(self, direction: Any, image: Any) -> Any:
+        torch.sub(direction, self._S @ direction, out=image)
+        return self.leave((direction * image).sum(0))
+
+    def descend(self, residual: Any, image: Any, step: Array) -> Any:
+        return self.leave(residual.addcmul_(image, self.enter(step), value=-1).square().sum(0))
+
+    def turn(self, solution: Any, direction: Any, residual: Any, step: Array, keep: Array) -> None:
+        solution.addcmul_(direction, self.enter(step))
+        direction.mul_(self.enter(keep)).add_(residual)

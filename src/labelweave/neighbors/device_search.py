@@ -1,0 +1,106 @@
+"""Shortlist neighbours by matrix products on a torch device, and check them on the host.
+
+Rows are cut into cells, and a query is multiplied with its nearest cells: as many as a sample shows
+that the recall needs. The products give ``|x|^2 + |y|^2 - 2 x.y``, which can cancel badly, so the
+host measures each shortlist again and names the queries whose lists rounding may have spoiled.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+
+from labelweave.neighbors.lists import unpack
+from labelweave.neighbors.panels import panel_centres, panel_order
+from labelweave.neighbors.recall import measure_recall, sample_queries
+from labelweave.neighbors.scan import PANEL, exact_lists, rerank
+from labelweave.runtime import progress
+from labelweave.runtime.arrays import Array, spaced
+
+_TILE = 2**27  # distances held at once
+_BATCH = 2**18  # queries
+_RUN = 2**14  # rows in a product when every pair is measured
+_SPARE = 8  # shortlisted rows beyond those wanted
+_NEAR_TIE = 1e-4
+
+
+def _distances(queries: Any, rows: Any) -> Iterator[tuple[slice, Any]]:
+    """Squared distances, less the query's own squared length, for one slice of the queries at a time."""
+    lengths, step = rows.square().sum(1), max(_TILE // len(rows), 1)
+    for start in range(0, len(queries), step):
+        yield slice(start, start + step), torch.addmm(lengths, queries[start : start + step], rows.T, alpha=-2)
+
+
+class _Cells:
+    """The rows on the device, sorted by their nearest centre."""
+
+    def __init__(self, rows: Array, device: str, divided: bool) -> None:
+        self.device, self.rows = device, torch.tensor(rows, device=device)
+        self.home = np.arange(len(rows)) // _RUN
+        self.centres = None
+        if divided:
+            sample = rows[spaced(len(rows), PANEL * int(len(rows) ** 0.5 / 2))]
+            self.centres = torch.tensor(panel_centres(sample[panel_order(sample)]), device=device)
+            self.home = torch.cat([tile.argmin(1) for _, tile in _distances(self.rows, self.centres)]).cpu().numpy()
+        self.order = torch.tensor(np.argsort(self.home, kind="stable"), device=device)
+        self.rows = self.rows[self.order]
+        self.bounds = np.r_[0, np.bincount(self.home).cumsum()].tolist()
+
+    def ranks(self, queries: Array, nearest: Array) -> Array:
+        """How many cells lie nearer to each query than the cell of each of its ``nearest`` rows."""
+        tiles = _distances(torch.tensor(queries, device=self.device), self.centres)
+        to_cells = np.vstack([tile.cpu().numpy() for _, tile in tiles])
+        return np.take_along_axis(to_cells.argsort(1).argsort(1), self.home[nearest], 1)
+
+    def shortlist(self, batch: Array, probes: int, length: int) -> tuple[Array, Array]:
+        """Rough squared distances and rows, from each query's ``probes`` nearest cells. Row -1 fills short lists."""
+        queries = torch.tensor(batch, device=self.device)
+        best = torch.full((len(batch), length), torch.inf, device=self.device)
+        found = torch.full((len(batch), length), -1, device=self.device)
+        visits = torch.full((len(batch), len(self.bounds) - 1), self.centres is None, device=self.device)
+        for part, tile in _distances(queries, self.centres) if self.centres is not None else ():
+            visits[part] = (tile <= tile.kthvalue(probes, keepdim=True).values)[:, : visits.shape[1]]
+        for cell, (start, stop) in enumerate(pairwise(self.bounds)):
+            askers = visits[:, cell].nonzero()[:, 0]
+            for part, tile in _distances(queries[askers], self.rows[start:stop]) if stop > start else ():
+                which, (near, places) = askers[part], tile.topk(min(length, stop - start), largest=False, sorted=False)
+                best[which], kept = torch.cat([best[which], near], 1).topk(length, largest=False)
+                found[which] = torch.cat([found[which], self.order[start + places]], 1).gather(1, kept)
+        return (best + queries.square().sum(1, keepdim=True)).cpu().numpy(), found.int().cpu().numpy()
+
+
+def _doubtful(queries: Array, rough: Array, squared: Array, length: int) -> Array:
+    """Which queries may have a row outside the shortlist that is nearer than their last neighbour."""
+    last, listed = squared[:, length - 1], np.isfinite(rough)
+    seen = np.abs(np.where(listed, rough, 0) - np.where(listed, squared, 0)).max(1)  # more, if torch rounds to TF32
+    # Such a row is no longer than the query and that distance together.
+    least = np.finfo(np.float32).eps * (2 * np.linalg.norm(queries, axis=1) + np.sqrt(last)) ** 2
+    return ~np.isfinite(last) | (rough[:, -1] < (1 - _NEAR_TIE) * last + np.maximum(4 * seen, least))
+
+
+def device_lists(
+    queries: Array, rows: Array, length: int, recall: float, title: str, device: str
+) -> tuple[Array, Array, float, Array]:
+    """Squared distances to each query's nearest rows, those rows, the measured recall, and the queries to redo."""
+    cells, probes, measured = _Cells(rows, device, divided=recall < 1), 0, 1.0
+    if recall < 1:
+        sample = queries[sample_queries(len(queries))]
+        truth, nearest = unpack(exact_lists(sample, rows, length), length)
+        ranks = cells.ranks(sample, nearest)
+        for probes in np.unique(ranks + 1).tolist():
+            measured, least = measure_recall(np.where(ranks < probes, truth, np.inf), truth, int(queries is rows))
+            if least >= recall:
+                break
+        else:  # more is asked than a sample can show
+            return device_lists(queries, rows, length, 1, title, device)
+    results, wide, starts = [], min(length + _SPARE, len(rows)), range(0, len(queries), _BATCH)
+    with progress.stage(title, len(starts)) as advance:
+        for batch in (queries[start : start + _BATCH] for start in starts):
+            rough, candidates = cells.shortlist(batch, probes, wide)
+            squared, found = unpack(rerank(batch, rows, np.arange(len(batch)), candidates, wide), wide)
+            results.append((squared[:, :length], found[:, :length], _doubtful(batch, rough, squared, length)))
+            advance()
+    squared, found, doubtful = map(np.concatenate, zip(*results, strict=True))
+    return squared, found, measured, np.flatnonzero(doubtful)
