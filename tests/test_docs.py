@@ -1,54 +1,176 @@
-"""The manual's Python examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and its reference is complete."""
 
 import re
+import shlex
+import shutil
+import threading
+from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.request import ProxyHandler, build_opener
 
-import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
-from samples import digits, reveal
+from manual_files import make_files, tag_lists, variables
+from samples import digits
 
 import labelweave as lw
+from labelweave.cli import COMMANDS, main
+from labelweave.review import server
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLES = {
-    page: found for page in PAGES if (found := re.findall(r"```python\n(.*?)```", page.read_text("utf8"), re.S))
-}
-DOWNLOADS = re.compile(r".*Embedder\(.*\n")
+# The only lines of a shell block that are not run: they install, start a cluster, or take minutes.
+NOT_RUN = re.compile(r"python3 -m venv \.venv && |pip install |apt-get install |python -m benchmarks\b")
+NEEDS_DEEP = re.compile(r"Embedder\(|on_device\(|--features deep|--model |--device ")
+NEEDS_CLUSTER = re.compile(r"\bclient\b|ADDRESS")
+WRITES = ("-o", "--output", "--save", "--report", "--scores")
 
 
-def what_examples_assume():
-    X, truth = digits(300)
-    y, Y = reveal(truth, 12), np.c_[truth % 2, truth > 4, truth % 3 == 0].astype(int)
-    paths = [f"{row}.png" for row in range(40)]
-    for path, row in zip(paths, X, strict=False):
-        Image.fromarray((row.reshape(8, 8) * 15).astype("u1")).save(path)
-    pd.DataFrame(X).add_prefix("x").assign(topic=np.where(y < 0, np.nan, y)).to_excel("tickets.xlsx", index=False)
-    A, B = X[:, :32], X[:, 32:]
-    W, W1, W2 = (lw.KNNGraph().build(rows) for rows in (X, A, B))
-    asked = {"queries": X[:3] + 1, "X_new": X[3:5] + 1, "pairs": [[0, 10], [1, 11]]}
-    return asked | {
-        "X": X,
-        "y": y,
-        "Y": Y,
-        "A": A,
-        "B": B,
-        "W": W,
-        "W1": W1,
-        "W2": W2,
-        "paths": paths,
-        "labels": truth[:40],
-    }
+def blocks(page):
+    return re.findall(r"^ *```(\w*)\n(.*?)^ *```", page.read_text("utf8"), re.S | re.M)
 
 
-@pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = what_examples_assume()
-    for example in EXAMPLES[page]:
-        exec(compile(DOWNLOADS.sub("", example), page.name, "exec"), names)
+def examples(page):
+    """Each Python block and each command, in order."""
+    for language, text in blocks(page):
+        if language == "python":
+            yield language, text
+        elif language == "sh":
+            lines = text.replace("\\\n", " ").splitlines()
+            yield from (
+                (language, line) for line in lines if line.partition("#")[0].strip() and not NOT_RUN.match(line)
+            )
+
+
+def pages_with(wanted):
+    found = [page for page in PAGES if any(wanted(text) for _, text in examples(page))]
+    return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder := tmp_path_factory.mktemp("manual"))
+        return folder, make_files()
+
+
+@pytest.fixture
+def client():
+    from distributed import Client, LocalCluster
+
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+            patch.setenv(name, "1")  # Dask would set these and leave them
+        with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+            yield client
+
+
+@pytest.fixture
+def served(monkeypatch):
+    """The pages that ``review`` has served. It is stopped as by Ctrl-C once one has been fetched."""
+    pages, listen = [], server.listen
+
+    def listen_for_one_page(*arguments):
+        listener, address = listen(*arguments)
+        fetched = threading.Event()
+
+        def fetch():
+            try:
+                with build_opener(ProxyHandler({})).open(address, timeout=30) as response:
+                    pages.append(response.read())
+            finally:
+                fetched.set()
+
+        def loop(**settings):
+            threading.Thread(target=fetch).start()
+            while not fetched.is_set():
+                wasyncore.loop(**settings | {"timeout": 0.05, "count": 1})
+            raise KeyboardInterrupt
+
+        wasyncore, listener.asyncore = listener.asyncore, SimpleNamespace(loop=loop)
+        opened.append(listener)
+        return listener, address
+
+    opened = []
+    monkeypatch.setattr(server, "listen", listen_for_one_page)
+    monkeypatch.setattr("webbrowser.open", lambda address: True)
+    yield pages
+    for listener in opened:
+        listener.close()
+
+
+class Reader:
+    """Follows a page: runs its commands, and writes the labels that it asks the reader for."""
+
+    def __init__(self, answers, served):
+        self.answers, self.served, self.written = answers, served, set()
+
+    def run(self, line):
+        program, *words = shlex.split(line, comments=True)
+        assert program == "labelweave", f"This is neither run nor listed in NOT_RUN: {line}"
+        options = list(pairwise(words))
+        truth = self.answers.get(Path(options[0][1]).name if options else "", pd.Series(digits(300)[1]))
+        for option, name in options:
+            if option in ("--labels", "--tags") and name not in self.written:
+                few = truth.groupby(truth).head(4)
+                column = {"label": few} if option == "--labels" else {"tags": tag_lists(few.to_numpy())}
+                pd.DataFrame(column, few.index).to_csv(name, index_label="id")
+        outputs = [Path(name) for option, name in options if option in WRITES]
+        for path in filter(Path.is_file, outputs):
+            path.unlink()
+        before = len(self.served)
+        assert main(words) == 0, line
+        assert len(self.served) - before == (words[0] == "review")
+        for path in outputs:
+            assert any(path.iterdir()) if path.is_dir() else path.stat().st_size, line
+            self.written.add(str(path))
+            if words[0] == "label" and path.suffix == ".csv":
+                assert "predicted" in set(pd.read_csv(path).status), line
+            if words[0] == "suggest":
+                asked = pd.read_csv(path)
+                asked.assign(label=truth[asked.id].to_numpy()).to_csv(path, index=False)
+
+
+@pytest.fixture
+def follow(page, files, served, tmp_path, monkeypatch, request):
+    def follow(deep):
+        shutil.copytree(files[0], tmp_path, dirs_exist_ok=True)
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("LABELWEAVE_CACHE", str(tmp_path / "cache"))
+        names, reader = variables(), Reader(files[1], served)
+        for language, text in examples(page):
+            if NEEDS_DEEP.search(text) and not deep:
+                continue
+            if NEEDS_CLUSTER.search(text):
+                names["client"] = request.getfixturevalue("client")
+                text = text.replace("ADDRESS", names["client"].scheduler.address)
+            text = re.sub(r"\bcuda(:\d+)?\b", "cpu", text)
+            if language == "python":
+                exec(compile(text, page.name, "exec"), names)
+            else:
+                reader.run(text)
+
+    return follow
+
+
+@pages_with(lambda text: not NEEDS_DEEP.search(text))
+def test_examples_run(follow):
+    follow(deep=False)
+
+
+@pytest.mark.skipif(not (find_spec("torch") and find_spec("transformers")), reason="needs the extra deep")
+@pages_with(NEEDS_DEEP.search)
+def test_examples_run_with_the_deep_extra(follow):
+    follow(deep=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_example_hides_in_another_kind_of_block(page):
+    for language, text in blocks(page):
+        assert language in ("python", "sh") or not re.search(r"^\W*labelweave |\blw\.", text, re.M), text
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -59,3 +181,16 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert set(re.findall(r"\(docs/([\w-]+\.md)\)", PAGES[0].read_text("utf8"))) == {page.name for page in PAGES[1:]}
+
+
+def test_the_reference_links_every_command_and_name_to_a_page_that_has_it():
+    parts = (ROOT / "docs/reference.md").read_text("utf8").split("\n## Python\n")
+    for part, names, prefix in zip(parts, (COMMANDS, lw.__all__), ("labelweave ", ""), strict=True):
+        listed = re.findall(r"^\| \[`(\w+)`\]\(([^)#]+)", part, re.M)
+        assert sorted(name for name, _ in listed) == sorted(names)
+        for name, target in listed:
+            assert re.search(rf"\b{prefix}{name}\b", (ROOT / "docs" / target).read_text("utf8")), (name, target)
