@@ -34,10 +34,14 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     return best, result
 
 
+def memory(kind: str) -> float:
+    """A figure of this process in GB, such as its peak "VmHWM" (Linux)."""
+    line = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith(kind))
+    return int(line.split()[1]) * 1024 / 1e9
+
+
 def _with_peak(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    result = work(*arguments)
-    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return result, int(peak.split()[1]) * 1024 / 1e9
+    return work(*arguments), memory("VmHWM")
 
 
 def in_fresh_process(work: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:

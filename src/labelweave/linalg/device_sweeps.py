@@ -16,17 +16,15 @@ class DeviceSweeps(Sweeps):
 
     def __init__(self, matrix: tuple, device: str) -> None:
         (starts, columns, weights), self.device = matrix, device
-        size, count = len(starts) - 1, starts[-1]
+        shape, count = (len(starts) - 1,) * 2, starts[-1]
         kind = np.int32 if count < 2**31 else np.int64
-        # Reordered rows have their columns out of order, which torch does not allow.
-        rows = sparse.csr_array(
-            (weights[:count].copy(), columns[:count].astype(kind), starts.astype(kind)), (size, size)
-        )
-        rows.sort_indices()
+        S = sparse.csr_array((weights[:count].copy(), columns[:count].astype(kind), starts.astype(kind)), shape)
+        S.sort_indices()  # reordering left them unsorted, which torch does not allow
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            parts = map(self.enter, (rows.indptr, rows.indices, rows.data))
-            self._S = torch.sparse_csr_tensor(*parts, size=(size, size), check_invariants=True)
+            self._S = torch.sparse_csr_tensor(
+                self.enter(S.indptr), self.enter(S.indices), self.enter(S.data), shape, check_invariants=True
+            )
 
     def enter(self, array: Array) -> Any:
         return torch.from_numpy(array).to(self.device)

@@ -12,7 +12,7 @@ from labelweave.graphs.laplacian import row_normalized
 from labelweave.inputs.features import check_affinity
 from labelweave.inputs.schema import check_against_fit
 from labelweave.inputs.settings import check_count
-from labelweave.linalg.sparse_system import LANES
+from labelweave.linalg.sweeps import LANES
 from labelweave.ranking.examples import Examples, check_rows
 from labelweave.ranking.order import Copies, best_nodes, favoured
 from labelweave.runtime.arrays import Array, Matrix, Sparse
