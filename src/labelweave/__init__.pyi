@@ -1,6 +1,9 @@
 from .clustering.clusterer import Clusterer as Clusterer
 from .clustering.eigenmap import LaplacianEigenmap as LaplacianEigenmap
 from .clustering.spectral import Spectral as Spectral
+from .distributed.embedding import embed_shards as embed_shards
+from .distributed.nearest import nearest_neighbors as nearest_neighbors
+from .distributed.nearest import neighbor_blocks as neighbor_blocks
 from .evaluation.compare import compare as compare
 from .evaluation.precision import mean_average_precision as mean_average_precision
 from .evaluation.rank_score import rank_weighted_score as rank_weighted_score
@@ -53,7 +56,6 @@ from .labeling.poisson_mbo import PoissonMBO as PoissonMBO
 from .labeling.suggestions import suggest as suggest
 from .labeling.weave.estimate import AccuracyEstimate as AccuracyEstimate
 from .neighbors.index import NeighborIndex as NeighborIndex
-from .neighbors.index import nearest_neighbors as nearest_neighbors
 from .ranking.manifold import ManifoldRanking as ManifoldRanking
 from .ranking.ranker import Ranker as Ranker
 from .ranking.spliced import SplicedRanking as SplicedRanking

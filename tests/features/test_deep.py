@@ -1,10 +1,13 @@
 """These need the extra ``deep``, and download two small models."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from loopback import loopback_client
 from PIL import Image
 
 import labelweave as lw
+from labelweave.cli import main
 from labelweave.features.deep.base import Embedder
 
 torch = pytest.importorskip("torch")
@@ -83,3 +86,67 @@ def test_a_local_model_and_its_layers(tmp_path, cache):
         file.write_text("damaged" * 100)
     with pytest.warns(lw.InputWarning, match="not being cached"):
         assert lw.ImageEmbedder(folder).transform(images).shape == (2, 12)
+
+
+def test_the_device_is_the_embedders_own_or_the_chosen_one(monkeypatch):
+    with pytest.raises(lw.InputError, match="'abacus' cannot be used"):
+        lw.TextEmbedder(device="abacus").transform(TEXTS)
+    asked = []
+    monkeypatch.setattr("labelweave.features.deep.base.check_device", lambda device: asked.append(device) or device)
+    with lw.on_device("cpu:0"):
+        for device in (None, "cpu"):
+            lw.TextEmbedder(device=device, cache=False).transform(TEXTS)
+    assert asked == ["cpu:0", "cpu"]
+
+
+def test_embedding_on_workers(tmp_path, monkeypatch, capsys):
+    def count_loads():
+        from labelweave.features.deep.base import Embedder
+
+        network, Embedder.loads = Embedder._network, []
+        Embedder._network = lambda self, tower: Embedder.loads.append(tower) or network(self, tower)
+
+    def loads():
+        from labelweave.features.deep.base import Embedder
+
+        return Embedder.loads
+
+    texts, ids = [f"{text} {number}" for number in range(8) for text in TEXTS], [f"t{row}" for row in range(24)]
+    (tmp_path / "texts").mkdir()
+    for number in range(3):
+        frame = pd.DataFrame({"id": ids, "label": ["a", None] * 12, "text": texts})[8 * number : 8 * number + 8]
+        frame.to_parquet(tmp_path / "texts" / f"{number}.parquet")
+    (tmp_path / "photos").mkdir()
+    for size in (40, 50, 60):
+        Image.effect_mandelbrot((size, 50), (-2, -1, 1, 1), size).save(tmp_path / "photos" / f"{size}.png")
+    (tmp_path / "photos" / "0.png").write_text("broken")
+    model = lw.TextEmbedder(cache=False, batch_size=4)
+    expected, photos = model.transform(texts), lw.ImageEmbedder(cache=False)
+    with loopback_client() as client:
+        monkeypatch.chdir(tmp_path)  # the workers stay where they are
+        client.run(count_loads)
+        np.testing.assert_allclose(model.fit_transform(texts, client=client), expected, atol=1e-5)
+        assert lw.embed_shards(model, "texts", "vectors", client=client).rows == 24
+        scheduler = ["--features", "deep", "--scheduler", client.scheduler.address]
+        for output in ("more", "all.npz"):
+            assert main(["embed", "texts", "-o", output, *scheduler]) == 0
+            assert "on 2 Dask workers" in capsys.readouterr().out
+        assert {tuple(one) for one in client.run(loads).values()} - {()} == {("text_model",)}
+        assert (lw.nearest_neighbors("vectors", 1, client=client)[1] == lw.nearest_neighbors(expected, 1)[1]).all()
+        for output in ("pictures", "pictures.npz"):
+            assert main(["embed", "photos", "-o", output, *scheduler]) == 0
+            assert "Skipped 0.png" in capsys.readouterr().out
+        with pytest.raises(lw.InputError, match="not an empty folder"):
+            lw.embed_shards(model, "texts", "vectors", client=client)
+        with pytest.raises(lw.InputError, match="layers 0 to 6"):
+            lw.embed_shards(lw.TextEmbedder(layer=9), "texts", "failed", client=client)
+    assert not list(tmp_path.glob("*failed*"))
+    lw.embed_shards(model, "texts", "local")
+    for data in map(lw.read_data, ("vectors", "more", "all.npz", "local")):
+        assert (data.ids, data.labels) == (ids, ["a", ""] * 12)
+        np.testing.assert_allclose(data.features, expected, atol=1e-5)
+    for data in map(lw.read_data, ("pictures", "pictures.npz")):
+        assert data.ids == ["40.png", "50.png", "60.png"]
+        np.testing.assert_allclose(data.features, photos.transform([f"photos/{name}" for name in data.ids]), atol=1e-5)
+    lw.save(model, "model")
+    np.testing.assert_allclose(lw.load("model").transform(texts), expected, atol=1e-5)

@@ -8,9 +8,13 @@ from importlib import import_module
 from cyclopts import App
 
 from labelweave import __version__
+from labelweave.cli.machines import with_device
 from labelweave.runtime.errors import InputError
 
-COMMANDS = ("label", "suggest", "embed", "predict", "compare", "cluster", "tag", "select", "search", "review", "demo")
+COMMANDS = (
+    *("label", "suggest", "embed", "predict", "compare", "cluster"),
+    *("tag", "select", "search", "neighbors", "review", "demo"),
+)
 
 app = App(
     name="labelweave",
@@ -20,7 +24,7 @@ app = App(
     result_action="return_value",
 )
 for position, name in enumerate(COMMANDS):
-    app.command(getattr(import_module(f"labelweave.cli.{name}"), name), sort_key=position)
+    app.command(with_device(getattr(import_module(f"labelweave.cli.{name}"), name)), sort_key=position)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

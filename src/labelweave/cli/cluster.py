@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, Output, Reading, summarise
+from labelweave.cli.machines import Scheduler, link_remote, on_scheduler, read_for
 from labelweave.cli.reporting import ReportFile, check_report, write_report
 from labelweave.runtime.errors import first_few
 
@@ -22,6 +23,7 @@ def cluster(
     seed: int = 0,
     save: Path | None = None,
     report: ReportFile = None,
+    scheduler: Scheduler = None,
     reading: Reading = AUTOMATIC,
 ) -> None:
     """Group the rows without any labels.
@@ -42,7 +44,6 @@ def cluster(
     from labelweave.clustering.clusterer import Clusterer
     from labelweave.inputs.settings import check_count
     from labelweave.io import models
-    from labelweave.io.data import read_data
     from labelweave.io.output import check_output, write_table
 
     check_output(output, data)
@@ -50,8 +51,9 @@ def cluster(
     check_report(report, [*data, output, save])
     model = Clusterer(None if clusters is None else check_count("-k", clusters))
     model.set_params(random_state=check_count("--seed", seed, 0))
-    with progress_bars():
-        collection = read_data(*data, options=reading)
+    with progress_bars(), on_scheduler(scheduler) as workers:
+        collection = read_for(workers, data, None, reading)
+        link_remote(workers, collection, save=save)
         model.set_params(**collection.graph_setting).fit(collection.X)
     ids, apart = collection.ids, model.outliers_ | collection.empty
     typical = [rows[~apart[rows]] for rows in model.typical_rows(_TYPICAL)]

@@ -9,6 +9,7 @@ from cyclopts import Parameter
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, LabelFile, Reading, summarise
+from labelweave.cli.machines import Scheduler, is_remote, on_scheduler, read_for
 from labelweave.cli.reporting import ReportFile, check_report, write_report
 from labelweave.cli.tagged import FROM_DATA, Tagging, read_tagged
 from labelweave.labeling.catalog import METHODS
@@ -39,6 +40,7 @@ def compare(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     report: ReportFile = None,
     tagging: Tagging = FROM_DATA,
+    scheduler: Scheduler = None,
     reading: Reading = AUTOMATIC,
 ) -> None:
     """Score several methods on the same random splits of labelled data.
@@ -74,7 +76,6 @@ def compare(
     from labelweave.evaluation.tasks import task_named
     from labelweave.inputs.settings import check_choice
     from labelweave.io.atomic import replacing
-    from labelweave.io.data import read_data
     from labelweave.io.output import check_output
 
     check_output(output, [*data, labels, tagging.tags], endings=None if style else _ENDINGS)
@@ -84,19 +85,24 @@ def compare(
     check_choice("--score", score or kind.scores[0], kind.scores)
     given = {"labels_per_class": labels_per_class, "held_out": held_out, **_graph(neighbors, metrics, own_graphs)}
     given = {name: value for name, value in given.items() if value is not None} | evaluation.read_settings(options)
-    if taken := given.keys() & {"X", "y", "methods", "task", "repeats", "seed"}:
+    if taken := given.keys() & {"X", "y", "methods", "task", "repeats", "seed", "client"}:
         raise InputError(f"--options cannot set {min(taken)}.")
-    with progress_bars():
+    with progress_bars(), on_scheduler(scheduler) as workers:
         if task == "tag":
             collection = read_tagged(data, labels, tagging, reading)
         else:
-            collection = read_data(*data, labels=labels, options=reading)
+            collection = read_for(workers, data, labels, reading)
+        if workers:
+            searched = "searches the shards, and " * is_remote(collection)
+            collection.notes.append(f"A cluster of {workers} {searched}runs the repeats.")
         with redirect_stdout(sys.stderr):  # standard output holds the table alone
             summarise(collection.notes)
         y, found = kind.from_data(collection)
         if "graph" in found and "graph" in given:
             raise InputError("DATA has its own graph, which all methods share. Leave out the options for graphs.")
-        table = evaluation.compare(collection.X, y, methods, task=task, repeats=repeats, seed=seed, **found | given)
+        table = evaluation.compare(
+            collection.X, y, methods, task=task, repeats=repeats, seed=seed, client=workers, **found | given
+        )
 
     def written(form: str) -> str:
         return table.to_csv() if form == "csv" else getattr(table, f"to_{form}")(score)

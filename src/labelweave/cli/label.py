@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, LabelFile, Output, Reading, summarise
+from labelweave.cli.machines import Scheduler, is_remote, link_remote, on_scheduler, read_for
 from labelweave.cli.outcome import EMPTY, label_table, tally
 from labelweave.cli.reporting import ReportFile, check_report, write_report
 from labelweave.labeling.catalog import METHODS, make_method
@@ -23,6 +24,7 @@ def label(
     class_prior: str | None = None,
     save: Path | None = None,
     report: ReportFile = None,
+    scheduler: Scheduler = None,
     reading: Reading = AUTOMATIC,
 ) -> None:
     """Give every row a label, from a few examples.
@@ -39,15 +41,14 @@ def label(
     import numpy as np
 
     from labelweave.io import models
-    from labelweave.io.data import read_data
     from labelweave.io.output import check_output, write_table
 
     check_output(output, [*data, labels])
     check_output(save, [*data, labels, output], endings=None)
     check_report(report, [*data, labels, output, save])
     model = make_method(method)
-    with progress_bars():
-        collection = read_data(*data, labels=labels, options=reading)
+    with progress_bars(), on_scheduler(scheduler) as workers:
+        collection = read_for(workers, data, labels, reading)
         given = collection.labels or []
         if not (classes := sorted(set(given) - {""})):
             summarise(collection.notes)
@@ -56,13 +57,18 @@ def label(
                 "No row has a label. "
                 + (advice or "Give --labels with a table of id and label, or --label-column with a column of DATA.")
             )
-        settings = {"unlabeled": None, **collection.graph_setting}
+        settings: dict[str, Any] = {"unlabeled": None}
         if class_prior:
             settings["class_prior"] = _shares(class_prior, classes)
+        settings |= {"graph": "precomputed"} if is_remote(collection) else collection.graph_setting
         if refused := settings.keys() - model.get_params().keys():
-            what = "an edge list" if "graph" in refused else "--class-prior"
+            what = "a graph" if is_remote(collection) else "an edge list"
+            what = what if "graph" in refused else "--class-prior"
             raise InputError(f"{type(model).__name__} does not take {what}. Choose another --method.")
-        model.set_params(**settings).fit(collection.X, given)
+        model.set_params(**settings)
+        if is_remote(collection):
+            link_remote(workers, collection, save=save, builder=_builder(model))
+        model.fit(collection.X, given)
     is_given = np.array([name != "" for name in given])
     status = np.where(is_given, "given", np.where(model.unknown_ | collection.empty, "unknown", "predicted"))
     suspects = getattr(model, "suspects_", [])
@@ -80,6 +86,28 @@ def label(
     ]
     summarise([*lines, f"Wrote {output}{f' and {save}' if save else ''}."])
     write_report(report, "label_page", collection, model, status, lines)
+
+
+def _builder(model: Any) -> Any:
+    """The graph that a method gets of shards. One that needs features says so now, and not after the search."""
+    import warnings
+
+    import numpy as np
+    from sklearn.base import clone
+
+    from labelweave.graphs.knn import KNNGraph
+
+    if type(model).__name__ == METHODS[0]:
+        return None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            trial = clone(model).set_params(**{name: None for name in model.get_params() if name == "class_prior"})
+            trial.fit(np.eye(6, k=1), ["a", "", "", "", "", "b"])
+    except InputError as error:
+        if "features" in str(error):
+            name = type(model).__name__
+            raise InputError(f"{name} needs features, which stay on the workers. Choose another --method.") from None
+    return KNNGraph()
 
 
 def _shares(text: str, classes: list[str]) -> dict[str, float]:

@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, LabelFile, Reading, summarise
+from labelweave.cli.machines import Scheduler, link_remote, on_scheduler, read_for
 
 _SHOWN = 80  # letters of a text that fit beside its id
 
@@ -18,6 +19,7 @@ def suggest(
     labels: LabelFile = None,
     count: Annotated[int, Parameter(alias="-n")] = 20,
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    scheduler: Scheduler = None,
     reading: Reading = AUTOMATIC,
 ) -> None:
     """Say which rows to label first, or next.
@@ -33,13 +35,13 @@ def suggest(
     import sys
     from contextlib import redirect_stdout
 
-    from labelweave.io.data import read_data
     from labelweave.io.output import check_output, write_table
     from labelweave.labeling.suggestions import suggest as suggest_rows
 
     check_output(output, [*data, labels])
-    with progress_bars():
-        collection = read_data(*data, labels=labels, options=reading)
+    with progress_bars(), on_scheduler(scheduler) as workers:
+        collection = read_for(workers, data, labels, reading)
+        link_remote(workers, collection)
         rows = suggest_rows(collection.X, count, collection.labels, unlabeled=None, **collection.graph_setting).tolist()
     ids, texts, given = collection.ids, collection.texts, collection.labels or [""] * len(collection.ids)
     if output is None:

@@ -2,19 +2,27 @@
 
 import ast
 import inspect
+import pickle
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 
+from labelweave.distributed.pieces import client_for, is_spread, load_whole
 from labelweave.evaluation.comparison import Comparison
+from labelweave.evaluation.spread import as_graphs
 from labelweave.evaluation.tasks import BaseTask, task_named
 from labelweave.inputs.settings import check_count
+from labelweave.remote.resident import Remark, alone, evict, repeat_warnings, resident
+from labelweave.remote.workers import Workers, connect
 from labelweave.runtime import progress
 from labelweave.runtime.errors import InputError
+
+Runs = list[dict[str, Any]]
 
 
 def compare(
@@ -25,6 +33,7 @@ def compare(
     task: str = "label",
     repeats: int = 10,
     seed: int = 0,
+    client: Any = None,
     **options: Any,
 ) -> Comparison:
     """Score methods on the same random splits of data whose answers are known.
@@ -42,6 +51,9 @@ def compare(
         The job, a module of ``labelweave.evaluation.tasks``.
     repeats, seed : int
         A repeat's splits depend only on the seed and on its number.
+    client : distributed.Client or str, optional
+        Run the repeats on this client's workers, each of which gets a matrix ``X`` whole. If ``X`` is a
+        Dask array or the path of shards, they search it together, and methods get only the graphs.
     **options
         The task's own. Those of "label" are ``labels_per_class=(1, 2, 5)``, ``held_out=0``,
         ``graph="shared"`` and ``unlabeled``: see :class:`labelweave.evaluation.tasks.label.Task`.
@@ -55,25 +67,77 @@ def compare(
     kind = task_named(task)
     if odd := set(options) - set(known := list(inspect.signature(kind).parameters)[2:]):
         raise InputError(f"The task {task!r} has no option {min(odd)!r}. It has {', '.join(known)}.")
-    job: BaseTask = kind(X, y, **options)
-    entrants, runs = _entrants(job, job.default_methods if methods is None else methods), []
-    refusals: dict[str, str] = {}
-    steps = check_count("repeats", repeats) * len(job.settings) * len(entrants)
-    with progress.stage("Comparing", steps) as advance, progress.unheard():
-        for repeat in range(repeats):
-            splits = job.splits(np.random.default_rng([check_count("seed", seed, 0), repeat]))
-            for setting, split in zip(job.settings, splits, strict=True):
-                place = {job.setting_name: setting} if job.setting_name else {}
-                for name, method in entrants.items():
-                    try:
-                        if name not in refusals:
-                            runs.append({"method": name, **place, "repeat": repeat, **_run(job, method, split)})
-                    except InputError as error:
-                        refusals[name] = str(error)
-                    advance()
+    repeats, seed = check_count("repeats", repeats), check_count("seed", seed, 0)
+    if (client := client_for(client, X)) is None:
+        job, entrants = _prepare(kind, load_whole(X), y, methods, options)
+        refusals: dict[str, str] = {}
+        steps = repeats * len(job.settings) * len(entrants)
+        with progress.stage("Comparing", steps) as advance, progress.unheard():
+            runs = [run for at in range(repeats) for run in _repeat(job, entrants, seed, at, refusals, advance)]
+    else:
+        with connect(client) as workers:
+            if is_spread(X):
+                X, options = as_graphs(workers, X, y, task, options)
+                # Those that need features are asked too, so that the table says why they are missing.
+                methods = getattr(kind, "default_methods", None) if methods is None else methods
+            job, entrants = _prepare(kind, X, y, methods, options)
+            runs, refusals = _repeat_on(workers, job, entrants, seed, repeats)
     if len(refusals) == len(entrants):
         raise InputError(" ".join(dict.fromkeys(refusals.values())))
     return Comparison(pd.DataFrame([run for run in runs if run["method"] not in refusals]), job.setting_name, refusals)
+
+
+def _prepare(kind: Any, X: Any, y: Any, methods: Any, options: dict[str, Any]) -> tuple[BaseTask, dict[str, Any]]:
+    job: BaseTask = kind(X, y, **options)
+    return job, _entrants(job, job.default_methods if methods is None else methods)
+
+
+def _repeat(
+    job: BaseTask,
+    entrants: dict[str, Any],
+    seed: int,
+    repeat: int,
+    refusals: dict[str, str],
+    advance: Callable[[], None],
+) -> Runs:
+    """One repeat's runs. A method that refuses the data joins ``refusals``, and is not asked again."""
+    runs = []
+    for setting, split in zip(job.settings, job.splits(np.random.default_rng([seed, repeat])), strict=True):
+        place = {job.setting_name: setting} if job.setting_name else {}
+        for name, method in entrants.items():
+            try:
+                if name not in refusals:
+                    runs.append({"method": name, **place, "repeat": repeat, **_run(job, method, split)})
+            except InputError as error:
+                refusals[name] = str(error)
+            advance()
+    return runs
+
+
+def _repeat_resident(token: str, packed: bytes, seed: int, repeat: int) -> tuple[Runs, dict[str, str], list[Remark]]:
+    """A task. The worker keeps the job, so that its repeats share searches and graphs."""
+    refusals: dict[str, str] = {}
+    with alone() as remarks:
+        job, entrants = resident("comparison", token, lambda: pickle.loads(packed))
+        runs = _repeat(job, entrants, seed, repeat, refusals, lambda: None)
+    return runs, refusals, remarks
+
+
+def _repeat_on(
+    workers: Workers, job: BaseTask, entrants: dict[str, Any], seed: int, repeats: int
+) -> tuple[Runs, dict[str, str]]:
+    import cloudpickle  # comes with Dask, and also sends classes that a script has defined
+
+    # As bytes the job is never changed, so Dask may copy it between workers at any time.
+    packed, token = workers.hold(cloudpickle.dumps((job, entrants))), uuid4().hex
+    futures = [workers.submit(_repeat_resident, token, packed, seed, repeat, home=repeat) for repeat in range(repeats)]
+    results = workers.gather(futures, "Comparing")
+    workers.client.run(evict, "comparison", on_error="ignore")
+    refusals: dict[str, str] = {}
+    for _, refused, _ in results:
+        refusals |= {name: why for name, why in refused.items() if name not in refusals}
+    repeat_warnings(remark for _, _, remarks in results for remark in remarks)
+    return [run for runs, _, _ in results for run in runs], refusals
 
 
 def _run(job: BaseTask, method: Any, split: Any) -> dict[str, float]:

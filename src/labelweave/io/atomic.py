@@ -1,10 +1,13 @@
-"""Write a file completely or not at all."""
+"""Write a file or a folder completely or not at all."""
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from labelweave.runtime.errors import InputError
 
 
 @contextmanager
@@ -21,3 +24,21 @@ def replacing(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden folder beside ``path``, which must be absent or empty, and which it becomes if no error occurs."""
+    target = path.resolve()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise InputError(f"{path} exists, and is not an empty folder. Remove it, or choose another name.")
+    if not target.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
+    (draft := target.with_name(f".{target.name}.{secrets.token_hex(4)}")).mkdir()
+    try:
+        yield draft
+        if target.exists():
+            target.rmdir()
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

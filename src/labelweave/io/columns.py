@@ -36,8 +36,10 @@ def table_source(table: Table, options: ReadOptions, fitted: Mapping[str, str] |
     free = [name for name in table.frame.columns if name not in asked and name not in ignored]
     label = _label_column(table, options, free)
     key = _id_column(table, options, [name for name in free if name != label])
-    source = Source.of_rows(table.path, len(table.frame)) if key is None else Source(table.path, _ids(table, key))
-    source.notes = table.notes
+    source = (
+        Source.of_rows(table.path, len(table.frame)) if key is None else Source(table.path, checked_ids(table, key))
+    )
+    source.notes, source.id_column, source.label_column = table.notes, key, label
     if label:
         source.labels, source.label_origin = table.texts(label), f"column {label!r}"
     wanted = list(fitted) if fitted is not None else [n for n in table.frame if n not in (*ignored, label, key)]
@@ -123,7 +125,8 @@ def _names_rows(name: str, column: pd.Series) -> bool:
     return is_id_name(name) or _counts_rows(column)
 
 
-def _ids(table: Table, name: str) -> list[str]:
+def checked_ids(table: Table, name: str) -> list[str]:
+    """A column's cells, if each row has its own."""
     ids = table.texts(name)
     advice = "Give each row its own id, or choose another --id-column (none means row numbers)."
     if "" in (distinct := set(ids)):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.features.recipe import Recipe
 from labelweave.inputs.features import ONLY_VIEW
@@ -14,6 +15,7 @@ from labelweave.io.formats import read_source
 from labelweave.io.labels import read_labels, tidy_labels
 from labelweave.io.matching import match_sources
 from labelweave.io.options import ReadOptions
+from labelweave.io.shards import Shards
 from labelweave.io.source import Source, pick
 from labelweave.io.views import empty_rows, make_views
 from labelweave.runtime.arrays import Array, Sparse
@@ -96,7 +98,7 @@ def read_data(
     recipe: Recipe | None = None,
     **settings: Any,
 ) -> Data:
-    """Read a collection from tables, arrays, edge lists, or folders of images or texts.
+    """Read a collection from tables, arrays, edge lists, or folders of images, texts or shards.
 
     Parameters
     ----------
@@ -120,7 +122,27 @@ def read_data(
         with stage(f"Reading {path.name}"):
             sources.append(read_source(path, options, (recipe.parts[position].roles or None) if recipe else None))
     if recipe is None:
-        _check_names_exist(sources, options, labels is not None)
+        check_names_exist(sources, options, labels is not None)
+    return _collect(sources, labels, options, recipe)
+
+
+def read_keys(shards: Shards, labels: str | PathLike[str] | None = None) -> Data:
+    """The ids and labels of shards. The features stay where they are: ``Data.features`` is ``shards``."""
+    shards.check_has_numbers()
+    source, options = shards.keys(), shards.options
+    check_names_exist([shards.head or source], options, labels is not None)
+    source.graph = sparse.csr_array((len(source.ids),) * 2)  # stands in for the features
+    data = replace(_collect([source], labels, options, None), features=shards, graph=None, table=None)
+    if labels and shards.head:
+        _drop_copies_of_labels(shards.head, (data.labels or [])[: len(shards.head.ids)], options)
+        shards.follow_head()
+        data.notes += [note for note in shards.notes if note not in data.notes]
+    return data
+
+
+def _collect(
+    sources: list[Source], labels: str | PathLike[str] | None, options: ReadOptions, recipe: Recipe | None
+) -> Data:
     sources = match_sources(sources)
     remarks: list[str] = []
     given = _labels(sources, labels, options, remarks) if recipe is None or labels else None
@@ -130,7 +152,7 @@ def read_data(
     graphs = [source.graph for source in sources if source.graph is not None]
     if not views and not graphs:
         notes = " ".join(note for source in sources for note in source.notes)
-        raise InputError(f"{paths[0]} has no columns to learn from. {notes} Name one with --text-column.")
+        raise InputError(f"{sources[0].path} has no columns to learn from. {notes} Name one with --text-column.")
 
     def first(name: str) -> Any:
         return next((value for source in sources if (value := getattr(source, name)) is not None), None)
@@ -152,7 +174,7 @@ def read_data(
     )
 
 
-def _check_names_exist(sources: list[Source], options: ReadOptions, has_label_file: bool) -> None:
+def check_names_exist(sources: list[Source], options: ReadOptions, has_label_file: bool) -> None:
     """A misspelt column must not be passed over, or it would become a feature."""
     present = [name for source in sources if source.table is not None for name in source.table.columns]
     keys = set(map(name_key, [*present, *(name for source in sources for name in source.matrices)]))

@@ -17,25 +17,26 @@ MOST_TEXT_BYTES = 2**26
 _UNSORTED = ("unlabeled", "unlabelled", "unsorted")
 
 
-def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Visible files, numbers in their names counting as numbers. Links are followed, but not round a loop."""
     if (real := folder.resolve()) in above:
         return
-    for entry in sorted(os.scandir(folder), key=lambda entry: (_natural(entry.name), entry.name)):
+    for entry in sorted(os.scandir(folder), key=lambda entry: (natural(entry.name), entry.name)):
         if not entry.name.startswith(".") and entry.name != "__MACOSX":
             if entry.is_dir():
-                yield from _files(Path(entry), above | {real})
+                yield from visible_files(Path(entry), above | {real})
             elif entry.is_file() or entry.is_symlink():
                 yield Path(entry)
 
 
-def _natural(name: str) -> str:
+def natural(name: str) -> str:
+    """A key that sorts part-2 before part-10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def read_folder(path: Path, options: ReadOptions) -> Source:
     """Read whichever kind the folder has more of. A file's label is the name of its first sub-folder."""
-    root, files = (path, list(_files(path))) if path.is_dir() else (path.parent, [path])
+    root, files = (path, list(visible_files(path))) if path.is_dir() else (path.parent, [path])
     images, texts = ([f for f in files if f.suffix.lower() in endings] for endings in (IMAGE_ENDINGS, TEXT_ENDINGS))
     chosen = images if len(images) >= len(texts) and options.features != ("tfidf",) else texts
     if not chosen:

@@ -12,6 +12,7 @@ from labelweave.io.limits import reading
 from labelweave.io.numbers import marks_for
 from labelweave.io.options import ReadOptions
 from labelweave.io.research import read_arff, read_svmlight
+from labelweave.io.shards import Shards, find_shards
 from labelweave.io.source import Source
 from labelweave.io.tables import TABLE_ENDINGS, read_table
 from labelweave.runtime.errors import InputError
@@ -24,6 +25,8 @@ _SVMLIGHT = re.compile(r"[-+\d.,e]*(\s+qid:\d+)?(\s*\b\d+:[-+\d.eE]+)+\s*(#.*)?"
 
 def read_source(path: Path, options: ReadOptions, fitted: dict[str, str] | None = None) -> Source:
     """Read one file or folder. ``fitted`` gives the roles that a saved model expects of a table's columns."""
+    if find_shards(path):
+        return Shards(path, options).source(fitted)
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     ending = path.suffix.lower()

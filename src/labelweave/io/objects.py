@@ -15,7 +15,7 @@ import labelweave
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.errors import InputError
 
-_NEVER_SAVED = ("__main__", "cli", "review", "report", "io", "runtime")
+_NEVER_SAVED = ("__main__", "cli", "review", "report", "distributed", "io", "remote", "runtime")
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 _SPARSE = {"csr_array", "csc_array", "coo_array", "csr_matrix", "csc_matrix", "coo_matrix"}
 _GENERATORS = {"MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64"}

@@ -26,6 +26,7 @@ def check_output(
     if path is None:
         return
     from labelweave.io.folders import ITEM_ENDINGS
+    from labelweave.io.shards import SHARD_ENDINGS, find_shards
 
     target = path.resolve()
     for other in filter(None, inputs):
@@ -33,6 +34,8 @@ def check_output(
         inside = target.suffix.lower() in ITEM_ENDINGS and target.is_relative_to(other.resolve())
         if same or inside or (other.suffix.lower() == ".arff" and target == other.resolve().with_suffix(".xml")):
             raise InputError(f"{path} is already an input or output of this command. Choose another name.")
+        if target.suffix.lower() in SHARD_ENDINGS and target.is_relative_to(other.resolve()) and find_shards(other):
+            raise InputError(f"{path} would be taken for one of the shards in {other}. Write it somewhere else.")
     if endings is not None and path.suffix.lower() not in endings:
         raise InputError(f"Cannot tell which format to write {path} in. End its name with {', '.join(endings)}.")
     if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):

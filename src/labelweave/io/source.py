@@ -23,6 +23,8 @@ class Source:
     graph: Sparse | None = None
     labels: list[str] | None = None
     label_origin: str = ""
+    id_column: str | None = None
+    label_column: str | None = None
     tags: Array | None = None
     tag_names: list[str] | None = None
     skipped: list[str] = field(default_factory=list)  # ids of files that could not be read

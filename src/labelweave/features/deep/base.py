@@ -1,8 +1,11 @@
 """What image and text embedders share: finding the model, batches, the choice of layer, and the cache."""
 
+import errno
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Self
@@ -12,11 +15,15 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from labelweave.features.deep.cache import VectorCache, cache_folder
 from labelweave.inputs.settings import check_count
+from labelweave.remote.resident import Remark, alone, repeat_warnings, resident
+from labelweave.remote.workers import Workers, current_workers, unseen
 from labelweave.runtime.arrays import Array
+from labelweave.runtime.devices import check_device, chosen_device
 from labelweave.runtime.errors import InputError
 from labelweave.runtime.progress import stage
 
 Encoder = Callable[[Sequence[Any]], tuple[dict[int, Array], dict[int, str]]]  # vectors and faults, by position
+_BATCHES_IN_A_TASK = 32
 
 
 class Embedder(TransformerMixin, BaseEstimator):
@@ -30,7 +37,7 @@ class Embedder(TransformerMixin, BaseEstimator):
         The hidden state to pool: 0 is the input's embedding, -1 the last. None is the model's own output.
     batch_size : int
     device : str or None
-        A torch device. By default, a GPU if there is one.
+        A torch device. By default that of ``on_device``, or else a GPU if there is one.
     cache : bool
         Keep each vector on disk under a digest of its item, so that no item is embedded twice.
 
@@ -56,8 +63,7 @@ class Embedder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Find the model, and note its revision."""
-        if not (find_spec("torch") and find_spec("transformers")):
-            raise InputError("Deep features need torch and transformers: pip install 'labelweave[deep]'")
+        _check_installed("")
         check_count("batch_size", self.batch_size)
         if (folder := Path(self.model).expanduser()).is_dir():
             self._source, self.revision_ = str(folder.resolve()), _digest_of_folder(folder)
@@ -68,12 +74,57 @@ class Embedder(TransformerMixin, BaseEstimator):
             self._source, self.revision_ = self.model, Path(hf_hub_download(self.model, "config.json")).parent.name
         return self
 
+    def transform(self, X: Any, *, client: Any = None) -> Array:
+        raise NotImplementedError
+
+    def fit_transform(self, X: Any, y: Any = None, *, client: Any = None) -> Array:
+        """``fit``, then ``transform``."""
+        return self.fit(X, y).transform(X, client=client)
+
     def embed(self, items: Sequence[Any]) -> tuple[Array, dict[int, str]]:
         """A row for each item, and why each item that has a row of zeros could not be read."""
         if not hasattr(self, "revision_"):
             self.fit()
-        elif Path(self._source).is_absolute() and _digest_of_folder(Path(self._source)) != self.revision_:
+        else:
+            self._check_unchanged()
+        workers = current_workers()
+        return self._embed_on(workers, items) if workers else self._embed_here(items, self._encoder)
+
+    def _check_unchanged(self) -> None:
+        if Path(self._source).is_absolute() and _digest_of_folder(Path(self._source)) != self.revision_:
             raise InputError(f"The model in {self._source} has moved or changed since it was used. Put it back.")
+
+    def _embed_on(self, workers: Workers, items: Sequence[Any]) -> tuple[Array, dict[int, str]]:
+        size = int(np.clip(-(-len(items) // (2 * len(workers.threads))), 1, _BATCHES_IN_A_TASK * self.batch_size))
+        starts = range(0, len(items), size)
+        parts = {}
+        for start in starts:
+            parts[workers.submit(partial(embed_resident, self, self._portable(items[start : start + size])))] = start
+        matrix, faults, remarks = np.zeros((len(items), 0), np.float32), {}, []
+        for future in workers.finish(list(parts), "Embedding", len(parts)):
+            start, (vectors, failed, said) = parts.pop(future), future.result()
+            future.release()
+            if vectors.shape[1] > matrix.shape[1]:  # a part of which no item can be read has no width
+                matrix = np.zeros((len(items), vectors.shape[1]), np.float32)
+            matrix[start : start + size, : vectors.shape[1]] = vectors
+            for place, reason in failed.items():
+                self.refuse_unseen(items[start + place], reason)
+                faults[start + place] = reason
+            remarks += said
+        repeat_warnings(remarks)
+        return matrix, faults
+
+    def _portable(self, items: Sequence[Any]) -> Sequence[Any]:
+        """The items in a form that means the same on a worker."""
+        return items
+
+    @staticmethod
+    def refuse_unseen(item: Any, reason: str) -> None:
+        """A file that only a worker misses is not damaged, and must not be skipped."""
+        if reason == os.strerror(errno.ENOENT) and Path(item).exists():
+            raise unseen(Path(item).absolute())
+
+    def _embed_here(self, items: Sequence[Any], encoder: Callable[[], Encoder]) -> tuple[Array, dict[int, str]]:
         digests, faults = self._digests(items)
         name = hashlib.sha256(repr((type(self).__name__, self.revision_, self.layer)).encode()).hexdigest()[:32]
         with closing(VectorCache(cache_folder() / f"{name}.sqlite" if self.cache else None)) as cache:
@@ -81,7 +132,7 @@ class Embedder(TransformerMixin, BaseEstimator):
             vectors = cache.find(position_of)
             reasons: dict[bytes, str] = {}
             if new := [digest for digest in position_of if digest not in vectors]:
-                encode, starts = self._encoder(), range(0, len(new), self.batch_size)
+                encode, starts = encoder(), range(0, len(new), self.batch_size)
                 with stage("Embedding", len(starts)) as advance:
                     for batch in (new[start : start + self.batch_size] for start in starts):
                         made, failed = encode([items[position_of[digest]] for digest in batch])
@@ -128,9 +179,10 @@ class Embedder(TransformerMixin, BaseEstimator):
         """The model, or the part of it named ``tower`` if it handles both images and text."""
         import torch
 
-        network = self._load("AutoModel")
+        device = self.device or chosen_device() or ("cuda" if torch.cuda.is_available() else "cpu")
+        device, network = check_device(device), self._load("AutoModel")
         network = network.get_encoder() if network.config.is_encoder_decoder else getattr(network, tower, network)
-        return network.float().to(self.device or ("cuda" if torch.cuda.is_available() else "cpu")).eval()
+        return network.float().to(device).eval()
 
     def _run(self, network: Any, inputs: Any, pool: Callable[[Any, Any], Any]) -> Array:
         """Unit rows of ``pool(chosen hidden state, all outputs)``."""
@@ -148,6 +200,27 @@ class Embedder(TransformerMixin, BaseEstimator):
         tags.requires_fit = tags.input_tags.two_d_array = False
         tags.input_tags.string = True
         return tags
+
+
+def embed_resident(embedder: Embedder, items: Sequence[Any]) -> tuple[Array, dict[int, str], list[Remark]]:
+    """A task: ``embed`` by a fitted embedder, and its warnings. The model stays loaded for the next task."""
+
+    def load() -> Encoder:
+        _check_installed(" on every worker")
+        if (folder := Path(embedder._source)).is_absolute() and not folder.is_dir():
+            raise unseen(folder)
+        embedder._check_unchanged()
+        return embedder._encoder()
+
+    key = type(embedder), embedder._source, embedder.revision_, embedder.layer, embedder.device or chosen_device()
+    with alone() as remarks:
+        matrix, faults = embedder._embed_here(items, lambda: resident("model", key, load))
+    return matrix, faults, remarks
+
+
+def _check_installed(where: str) -> None:
+    if not (find_spec("torch") and find_spec("transformers")):
+        raise InputError(f"Deep features need torch and transformers{where}: pip install 'labelweave[deep]'")
 
 
 def _digest_of_folder(folder: Path) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from labelweave.features.deep.base import Embedder, Encoder
 from labelweave.features.images import check_images, open_image, over_images, refuse_faults
+from labelweave.remote.workers import on_workers
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.errors import InputError
 
@@ -47,12 +48,16 @@ class ImageEmbedder(Embedder):
         self.device = device
         self.cache = cache
 
-    def transform(self, X: Any) -> Array:
-        """A unit row for each image."""
+    def transform(self, X: Any, *, client: Any = None) -> Array:
+        """A unit row for each image. With a Dask ``client``, or a scheduler's address, its workers compute them."""
         images = check_images(X)
-        matrix, faults = self.embed(images)
+        with on_workers(client):
+            matrix, faults = self.embed(images)
         refuse_faults(images, faults)
         return matrix
+
+    def _portable(self, items: Sequence[Any]) -> Sequence[Any]:
+        return [Path(item).absolute() if isinstance(item, str | PathLike) else item for item in items]
 
     def _digests(self, items: Sequence[Any]) -> tuple[dict[int, bytes], dict[int, str]]:
         return over_images(_digest, items, "Reading images")

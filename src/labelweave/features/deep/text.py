@@ -9,6 +9,7 @@ from typing import Any
 
 from labelweave.features.deep.base import Embedder, Encoder
 from labelweave.features.texts import check_texts
+from labelweave.remote.workers import on_workers
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.errors import InputError
 
@@ -39,9 +40,10 @@ class TextEmbedder(Embedder):
         self.device = device
         self.cache = cache
 
-    def transform(self, X: Any) -> Array:
-        """A unit row for each text."""
-        return self.embed(check_texts(X))[0]
+    def transform(self, X: Any, *, client: Any = None) -> Array:
+        """A unit row for each text. With a Dask ``client``, or a scheduler's address, its workers compute them."""
+        with on_workers(client):
+            return self.embed(check_texts(X))[0]
 
     def _digests(self, items: Sequence[Any]) -> tuple[dict[int, bytes], dict[int, str]]:
         by_length = sorted(range(len(items)), key=lambda row: -len(items[row]))  # so that batches need little padding

@@ -1,0 +1,53 @@
+"""The neighbour search on two Dask workers of one thread each, beside one machine with both cores."""
+
+import os
+import tempfile
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+import labelweave as lw
+from benchmarks.speed.scale import enlarged
+from benchmarks.timing import Result, in_fresh_process, memory, timed
+
+SIZE, SHARDS = 1_000_000, 16
+
+
+def on_one_machine(path):
+    X = np.load(path, mmap_mode="r")
+    lw.nearest_neighbors(X[:30_000])  # compile
+    return timed(lambda: lw.nearest_neighbors(X)[1], 1)
+
+
+def on_workers(X, folder):
+    from distributed import Client, LocalCluster
+
+    for number, part in enumerate(np.array_split(X, SHARDS)):
+        np.save(Path(folder, f"part-{number}.npy"), part)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        patch.dict(os.environ),  # Dask leaves its workers' thread limits in this process
+        LocalCluster(n_workers=2, threads_per_worker=1, env={"NUMBA_NUM_THREADS": "1"}, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        lw.nearest_neighbors(np.array(X[:30_000]), client=client)  # compile, here and on the workers
+        client.run(lw.nearest_neighbors, np.array(X[:30_000]))
+        seconds, indices = timed(lambda: lw.nearest_neighbors(folder, client=client)[1], 1)
+        return seconds, indices, max(client.run(memory, "VmHWM").values())
+
+
+def run(data):
+    path, _ = enlarged(data, SIZE)
+    X, sample = np.load(path, mmap_mode="r"), np.arange(0, SIZE, SIZE // 2000)
+    true = lw.nearest_neighbors(X, 11, queries=X[sample], recall=1)[1][:, 1:]
+
+    def recall(found):
+        return (found[sample, :, None] == true[:, None]).any(1).mean()
+
+    (alone, expected), peak_alone = in_fresh_process(on_one_machine, path)
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, found, peak = on_workers(X, folder)
+    notes = f"recall {recall(found):.3f} against {recall(expected):.3f}; "
+    notes += f"peak {peak:.2f} GB on a worker against {peak_alone:.2f} GB"
+    yield Result(f"10-NN graph on 2 Dask workers, {SIZE:,} x 128", seconds, "labelweave, one machine", alone, notes)

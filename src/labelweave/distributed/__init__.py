@@ -1,0 +1,1 @@
+"""The neighbour search and embeddings over shards that no one machine holds."""

@@ -1,0 +1,290 @@
+"""Rows that are spread over many .npy or Parquet files, read a span at a time or all together."""
+
+import glob
+import os
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from labelweave.io.cells import as_texts
+from labelweave.io.columns import checked_ids, table_source
+from labelweave.io.delimited import Table
+from labelweave.io.folders import ITEM_ENDINGS, natural, visible_files
+from labelweave.io.limits import check_fits, reading
+from labelweave.io.options import ReadOptions
+from labelweave.io.source import Source
+from labelweave.remote.workers import unseen
+from labelweave.runtime.arrays import Array
+from labelweave.runtime.errors import InputError, InputWarning, first_few
+
+SHARD_ENDINGS = (".npy", ".parquet")
+_JUDGED = 2_000  # rows from which the columns' roles are told, or files from which a folder's kind is
+_BATCH = 8_192
+
+
+def find_shards(path: Path) -> list[Path]:
+    """The shards in a folder or that match a pattern, numbers in their names counting as numbers.
+
+    A folder with as many images or texts is a folder of those, and has no shards.
+    """
+    matches = [] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
+    matches.sort(key=lambda name: (natural(name), name))
+    shards, items = [], 0
+    for file in visible_files(path) if path.is_dir() else filter(Path.is_file, map(Path, matches)):
+        if file.suffix.lower() in SHARD_ENDINGS:
+            shards.append(file)
+        items += file.suffix.lower() in ITEM_ENDINGS and file.stem.lower() != "readme"
+        if items > len(shards) + _JUDGED:
+            break  # a large folder of photos need not be listed twice
+    return shards if len(shards) > items else []
+
+
+def is_sharded(path: Path) -> bool:
+    """Whether a path is shards, or one file of their kinds."""
+    return (path.is_file() and path.suffix.lower() in SHARD_ENDINGS) or bool(find_shards(path))
+
+
+def check_finite(X: Array, name: object, first_row: int, columns: Sequence[str] = ()) -> None:
+    """Refuse gaps in a part of ``name`` that begins at ``first_row``."""
+    if X.dtype.kind == "f" and not np.isfinite(X).all():
+        row, column = divmod(int(np.isfinite(X).argmin()), X.shape[1])
+        raise InputError(
+            f"{name} has NaN or infinity at (row {first_row + row}, column "
+            f"{repr(columns[column]) if len(columns) > 1 else column}), counting from 0. "
+            "Fill such cells or drop their rows."
+        )
+
+
+def _mapped(path: Path) -> Array:
+    with reading(path, "a NumPy array of numbers"):
+        array = np.lib.format.open_memmap(path, mode="r")
+    if array.dtype.kind not in "biuf" or not array.ndim or (len(array) and not array.size):
+        raise InputError(f"{path} must hold numbers, a row for each item, not {array.dtype} {array.shape}.")
+    return array
+
+
+def _opened(path: Path) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False)
+
+
+class Span:
+    """The rows ``start`` to ``stop`` of one shard, whose features are in ``columns`` and are ``width`` wide."""
+
+    def __init__(self, path: Path, start: int, stop: int, columns: Sequence[str] = (), width: int = 0) -> None:
+        self.path, self.start, self.stop, self.columns, self.width = path.absolute(), start, stop, columns, width
+
+    def table(self, columns: Sequence[str] | None = None) -> Any:
+        """These columns, or all, as an Arrow table. Little more than the span is in memory at any time."""
+        if not self.path.exists():
+            raise unseen(self.path)
+        with reading(self.path, "a table"), _opened(self.path) as file:
+            import pyarrow
+
+            ends = np.cumsum([0, *(file.metadata.row_group(at).num_rows for at in range(file.num_row_groups))])
+            groups = np.flatnonzero((ends[1:] > self.start) & (ends[:-1] < self.stop))
+            batches, at = [], int(ends[groups[0]])
+            for batch in file.iter_batches(_BATCH, groups.tolist(), None if columns is None else list(columns)):
+                if at + len(batch) > self.start:
+                    batches.append(batch[max(self.start - at, 0) : min(self.stop - at, len(batch))])
+                if (at := at + len(batch)) >= self.stop:
+                    break
+            return pyarrow.Table.from_batches(batches)
+
+    def frame(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """These columns, or all, as a data frame in which pandas' own index is a column."""
+        return self.table(columns).to_pandas(ignore_metadata=True, integer_object_nulls=True)
+
+    def matrix(self) -> Array:
+        """The features, checked."""
+        if not self.path.exists():
+            raise unseen(self.path)
+        if self.columns:
+            table = self.table(self.columns)
+            with reading(self.path, "a table of numbers"):
+                X = np.column_stack([self._numbers(table[name].combine_chunks(), name) for name in self.columns])
+        else:
+            X = np.array(_mapped(self.path)[self.start : self.stop], order="C")
+            X = X.reshape(len(X), -1)
+        if X.shape != (self.stop - self.start, self.width):
+            raise InputError(f"{self.path} changed while it was being read.")
+        check_finite(X, self.path, self.start, self.columns)
+        return X
+
+    def _numbers(self, column: Any, name: str) -> Array:
+        from pyarrow import compute
+
+        shape: tuple[int, ...] = (len(column),)
+        if hasattr(column.type, "value_type") and not hasattr(column.type, "index_type"):
+            lengths = compute.list_value_length(column).fill_null(0).to_numpy()
+            if len(odd := np.flatnonzero(lengths != self.width)):
+                raise InputError(
+                    f"{self.path} has {lengths[odd[0]]} numbers in {name!r} at row {self.start + odd[0]}, counting "
+                    f"from 0, but the first shard has {self.width} in each row."
+                )
+            column, shape = column.flatten(), (len(column), self.width)
+        values = column.to_numpy(zero_copy_only=False)
+        return (values if values.dtype.kind in "biuf" else values.astype(float)).reshape(shape)
+
+
+class Shards:
+    """Files whose rows follow each other. Opening them reads only their headers, and the start of a table.
+
+    Parameters
+    ----------
+    paths : path or list of paths
+        Files, folders or patterns. A list keeps its order.
+
+    Attributes
+    ----------
+    files, counts : lists
+        The shards that have rows, and how many.
+    shape : (rows, columns of features)
+    columns : list of str
+        In tables, the features: the one column of vectors, or else all columns of numbers.
+    text_columns, omitted : lists of str
+        The columns of text, and all that a table would use besides ``columns``.
+    head : Source or None
+        The start of a table.
+    """
+
+    def __init__(self, paths: Any, options: ReadOptions | None = None) -> None:
+        given = [Path(os.fspath(path)).expanduser() for path in (paths if isinstance(paths, list | tuple) else [paths])]
+        self.path, self.options = given[0], options or ReadOptions()
+        files = [file for path in given for file in self._files(path)]
+        if len({file.suffix.lower() for file in files}) > 1:
+            raise InputError(f"{self.path} has both .npy and Parquet shards. Choose one kind, as in '*.parquet'.")
+        self.is_table = files[0].suffix.lower() == ".parquet"
+        filled = [(file, *header) for file in files if (header := self._header(file))[0]]
+        if not filled:
+            raise InputError(f"{self.path} has no rows.")
+        self.files, self.counts, layouts = (list(column) for column in zip(*filled, strict=True))
+        for file, layout in zip(self.files, layouts, strict=True):
+            if layout != layouts[0]:
+                odd = sorted(layout ^ layouts[0]) if self.is_table else []
+                how = f"only one has {first_few(map(repr, odd), len(odd))}" if odd else f"{layouts[0]} and {layout}"
+                raise InputError(
+                    f"All shards must have the same columns, but {self.files[0]} and {file} do not: {how}."
+                )
+        self.head = self._source(_JUDGED) if self.is_table else None
+        self.columns: list[str] = []
+        self.text_columns: list[str] = []
+        self.omitted: list[str] = []
+        self.shape = sum(self.counts), 0 if self.is_table else layouts[0]
+        self.follow_head()
+
+    @classmethod
+    def warning_of_omissions(cls, paths: Any) -> Self:
+        """Shards for a caller that shows no notes. Beside vectors, other columns are not expected to count."""
+        shards = cls(paths)
+        if shards.head and shards.columns and shards.omitted and not shards.head.matrices:
+            warnings.warn(shards.notes[-1], InputWarning, stacklevel=4)
+        return shards
+
+    @staticmethod
+    def _files(path: Path) -> list[Path]:
+        if files := [path] if path.is_file() and path.suffix.lower() in SHARD_ENDINGS else find_shards(path):
+            return files
+        fault = "is not .npy or Parquet shards, or a folder of them" if path.exists() else "does not exist"
+        raise InputError(f"{path} {fault}.")
+
+    def _header(self, file: Path) -> tuple[int, Any]:
+        """A shard's number of rows, and its width or its columns' names."""
+        if not self.is_table:
+            array = _mapped(file)
+            return len(array), array[:1].size
+        with reading(file, "a table"), _opened(file) as table:
+            return table.metadata.num_rows, {name for name in table.schema_arrow.names if not name.startswith("__")}
+
+    def _table(self, most: int, columns: Sequence[str] | None = None) -> Table:
+        """The first ``most`` rows."""
+        starts = np.cumsum([0, *self.counts[:-1]])
+        frames = [
+            Span(file, 0, min(count, most - start)).frame(columns)
+            for file, count, start in zip(self.files, self.counts, starts.tolist(), strict=True)
+            if start < most
+        ]
+
+        def line(row: int) -> str:
+            shard = int(np.searchsorted(starts, row, "right")) - 1
+            return f"row {row - starts[shard] + 1} of {self.files[shard].name}"
+
+        return Table(self.path, pd.concat(frames, ignore_index=True), line)
+
+    def _source(self, most: int, fitted: dict[str, str] | None = None) -> Source:
+        """The first ``most`` rows of tables. An index that pandas or Dask stored is never a feature."""
+        table, options = self._table(most), self.options
+        with _opened(self.files[0]) as file:
+            stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        index = [name for name in stored if isinstance(name, str) and name not in (fitted or {})]
+        named = [name for name in index if not name.startswith("__") or table.frame[name].dtype.kind not in "iuf"]
+        if len(named) == 1 and not options.id_column and not table.find("id") and table.frame[named[0]].is_unique:
+            options = replace(options, id_column=named[0])
+        return table_source(table, replace(options, ignore_column=(*options.ignore_column, *index)), fitted)
+
+    def follow_head(self) -> None:
+        """Choose a table's columns by their roles in ``head``."""
+        if not (head := self.head):
+            return
+        self.text_columns = [name for name, role in head.roles.items() if role == "text"]
+        self.columns = list(head.matrices) or [name for name, role in head.roles.items() if role == "number"]
+        self.omitted = [name for name in head.roles if name not in self.columns]
+        self.shape = self.shape[0], next(iter(head.matrices.values())).shape[1] if head.matrices else len(self.columns)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was decided about the columns, when only ``columns`` are used."""
+        notes = [note for note in self.head.notes if note.startswith(("Left", "Ids"))] if self.head else []
+        listed = first_few(map(repr, self.omitted), len(self.omitted))
+        return notes + [f"Only the shards' vectors, or else numbers, are features. Left out: {listed}."] * bool(listed)
+
+    def check_has_numbers(self) -> None:
+        """Refuse tables that do not hold one matrix."""
+        if self.head and len(self.head.matrices) > 1:
+            listed = first_few(map(repr, self.columns), len(self.columns))
+            raise InputError(f"{self.path} has several columns of vectors: {listed}. Keep one, with --ignore-column.")
+        if not self.shape[1]:
+            raise InputError(f"{self.path} has no columns of numbers or vectors. Embed its texts first.")
+
+    def spans(self, most: int) -> list[Span]:
+        """All rows in order, at most ``most`` at a time."""
+        return [
+            Span(file, start, min(start + most, count), self.columns, self.shape[1])
+            for file, count in zip(self.files, self.counts, strict=True)
+            for start in range(0, count, most)
+        ]
+
+    def matrix(self) -> Array:
+        """All features."""
+        spans = self.spans(max(self.counts))
+        check_fits(self.path, 4 * self.shape[0] * self.shape[1], "Use Dask workers (docs/dask.md), or a part of it.")
+        X, at = np.empty(0), 0
+        for span in spans:
+            part = span.matrix()
+            X = X.astype(np.result_type(X, part), copy=False) if at else np.empty(self.shape, part.dtype)
+            X[at : at + len(part)], at = part, at + len(part)
+        return X
+
+    def source(self, fitted: dict[str, str] | None = None) -> Source:
+        """Everything, as if it were one file."""
+        if not self.is_table:
+            return Source.of_rows(self.path, self.shape[0], matrices={"": self.matrix()})
+        check_fits(self.path, 8 * self.shape[0] * self.shape[1], "Use Dask workers (docs/dask.md), or a part of it.")
+        return self._source(self.shape[0], fitted)
+
+    def keys(self) -> Source:
+        """The ids and labels of all rows, without the features."""
+        head, count = self.head, self.shape[0]
+        if not head or not (names := [name for name in (head.id_column, head.label_column) if name is not None]):
+            return Source.of_rows(self.path, count, notes=self.notes)
+        table = self._table(count, names)
+        key = head.id_column
+        source = Source.of_rows(self.path, count) if key is None else Source(self.path, checked_ids(table, key))
+        labels = None if head.label_column is None else as_texts(table.frame[head.label_column])
+        return replace(source, table=table.frame, labels=labels, label_origin=head.label_origin, notes=self.notes)
