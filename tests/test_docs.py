@@ -12,6 +12,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pandas as pd
 import pytest
+from loopback import loopback_client
 from manual_files import make_files, tag_lists, variables
 from samples import digits
 
@@ -21,7 +22,7 @@ from labelweave.review import server
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# The only lines of a shell block that are not run: they install, start a cluster, or take minutes.
+# The only lines of a shell block that are not run: they install, or take minutes.
 NOT_RUN = re.compile(r"python3 -m venv \.venv && |pip install |apt-get install |python -m benchmarks\b")
 NEEDS_DEEP = re.compile(r"Embedder\(|on_device\(|--features deep|--model |--device ")
 NEEDS_CLUSTER = re.compile(r"\bclient\b|ADDRESS")
@@ -58,14 +59,8 @@ def files(tmp_path_factory):
 
 @pytest.fixture
 def client():
-    from distributed import Client, LocalCluster
-
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with pytest.MonkeyPatch.context() as patch:
-        for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-            patch.setenv(name, "1")  # Dask would set these and leave them
-        with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
-            yield client
+    with loopback_client() as client:
+        yield client
 
 
 @pytest.fixture
@@ -144,6 +139,7 @@ def follow(page, files, served, tmp_path, monkeypatch, request):
         for language, text in examples(page):
             if NEEDS_DEEP.search(text) and not deep:
                 continue
+            assert not re.search(r"Cluster\(|Client\((?!.ADDRESS)", text), "Examples must use the loopback cluster."
             if NEEDS_CLUSTER.search(text):
                 names["client"] = request.getfixturevalue("client")
                 text = text.replace("ADDRESS", names["client"].scheduler.address)
