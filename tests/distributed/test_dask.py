@@ -352,14 +352,17 @@ def test_compare_over_shards_uses_their_graphs(client, tmp_path):
         lw.compare(folder, y, held_out=0.2, client=client)
 
 
-def test_graphs_equal_those_of_one_machine_and_copies_do_not_crowd(client):
+def test_graphs_equal_those_of_one_machine_and_copies_do_not_crowd(client, monkeypatch):
     X = blobs()[0]
     builder = lw.GraphSum([lw.KNNGraph(5, 2.0), lw.MutualKNNGraph(8, metric="cosine")], [1, 3])
     with workers.connect(client) as team:
         for there, here in zip(build_each(team, X, builder), builder.build_each(X), strict=True):
             np.testing.assert_allclose(there.toarray(), here.toarray(), atol=1e-4)
         (W,) = build_each(team, np.r_[X, X[[7] * 50]], lw.KNNGraph())
-        assert build_each(team, np.ones((9, 2)), lw.KNNGraph())[0].nnz == 16
+        monkeypatch.setattr(search, "_FEWEST_CELLS", USUAL_CELLS)  # so that equal rows fall into several cells
+        (equal,) = build_each(team, np.ones((9, 2)), lw.KNNGraph())
+    assert (sparse.csgraph.connected_components(equal)[0], equal.diagonal().any()) == (1, False)
+    assert np.isfinite(equal.data).all()
     np.testing.assert_allclose(W.toarray()[:450, :450], lw.KNNGraph().build(X).toarray(), atol=1e-4)
     assert W[450:].indices.tolist() == [7] * 50
 

@@ -1,6 +1,7 @@
 """Where a command computes: ``--device`` and ``--scheduler``."""
 
 import inspect
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -46,8 +47,13 @@ def on_scheduler(address: str | None) -> Iterator[Any]:
     """The scheduler's workers, which compute the block's deep features; or None."""
     from labelweave.remote.workers import on_workers
 
-    with on_workers(address) as workers:
-        yield workers
+    log = logging.getLogger("distributed.client")  # would print a traceback above our message on a lost scheduler
+    was, log.disabled = log.disabled, True
+    try:
+        with on_workers(address) as workers:
+            yield workers
+    finally:
+        log.disabled = was
 
 
 def read_for(workers: Any, data: list[Path], labels: Path | None, reading: ReadOptions) -> Any:

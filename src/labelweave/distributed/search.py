@@ -184,9 +184,12 @@ class Search:
         for host, cell in enumerate(self.hosts):
             senders = (number for number, sent in enumerate(sizes) if cell.region in sent)
             guests = [(number, sizes[number][cell.region]) for number in senders if not self.own or number != host]
+            # An exact search gains nothing from taking hosts and guests together.
             at_home, mutual = self.own and not visit.low, self.own and visit.recall < 1
-            batches = _batches(guests, _OVERFULL * self.capacity) or [[]] * at_home
-            turns += [(turn, host, batch, mutual or (at_home and not turn)) for turn, batch in enumerate(batches)]
+            batches = [(batch, mutual) for batch in _batches(guests, _OVERFULL * self.capacity)]
+            if at_home and not (mutual and batches):
+                batches.insert(0, ([], True))
+            turns += [(turn, host, *batch) for turn, batch in enumerate(batches)]
         return [meeting[1:] for meeting in sorted(turns)]  # consecutive hosts live on different workers
 
     def _visit(self, visit: _Round) -> None:
