@@ -15,6 +15,7 @@ import pytest
 from loopback import loopback_client
 from manual_files import make_files, tag_lists, variables
 from samples import digits
+from waitress import wasyncore
 
 import labelweave as lw
 from labelweave.cli import COMMANDS, main
@@ -66,7 +67,7 @@ def client():
 @pytest.fixture
 def served(monkeypatch):
     """The pages that ``review`` has served. It is stopped as by Ctrl-C once one has been fetched."""
-    pages, listen = [], server.listen
+    pages, sockets, listen = [], [], server.listen
 
     def listen_for_one_page(*arguments):
         listener, address = listen(*arguments)
@@ -80,21 +81,20 @@ def served(monkeypatch):
                 fetched.set()
 
         def loop(**settings):
+            sockets.append(settings["map"])
             threading.Thread(target=fetch).start()
             while not fetched.is_set():
                 wasyncore.loop(**settings | {"timeout": 0.05, "count": 1})
             raise KeyboardInterrupt
 
-        wasyncore, listener.asyncore = listener.asyncore, SimpleNamespace(loop=loop)
-        opened.append(listener)
+        listener.asyncore = SimpleNamespace(loop=loop)
         return listener, address
 
-    opened = []
     monkeypatch.setattr(server, "listen", listen_for_one_page)
     monkeypatch.setattr("webbrowser.open", lambda address: True)
     yield pages
-    for listener in opened:
-        listener.close()
+    for opened in sockets:  # the command leaves these to the end of its process
+        wasyncore.close_all(opened, ignore_all=True)
 
 
 class Reader:
