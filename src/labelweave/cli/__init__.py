@@ -10,6 +10,7 @@ from cyclopts import App
 from labelweave import __version__
 from labelweave.cli.machines import with_device
 from labelweave.runtime.errors import InputError
+from labelweave.runtime.stopping import STATUS, stop_on_interrupt
 
 COMMANDS = (
     *("label", "suggest", "embed", "predict", "compare", "cluster"),
@@ -28,7 +29,12 @@ for position, name in enumerate(COMMANDS):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command. Faults in the input end with a message and status 1, not a traceback."""
+    """Run a command. Faults in the input end with a message and status 1, not a traceback.
+
+    Without ``arguments`` this is the program itself: it takes the process's own, and Ctrl-C ends the process.
+    """
+    if arguments is None:
+        stop_on_interrupt()
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)
@@ -47,5 +53,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 1
         except KeyboardInterrupt:
             print("Stopped.", file=sys.stderr)
-            return 130
+            return STATUS
     return 0

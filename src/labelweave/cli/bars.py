@@ -8,6 +8,7 @@ from itertools import count
 from threading import Lock
 
 from labelweave.runtime.progress import listening
+from labelweave.runtime.stopping import finally_or_on_stop
 
 _NOTICEABLE = 0.1  # seconds
 
@@ -44,5 +45,6 @@ def progress_bars() -> Iterator[None]:
             for task in shown:
                 bars.remove_task(task)
 
-    with bars, listening(show):
+    bars.start()
+    with finally_or_on_stop(bars.stop), listening(show):  # stopping gives the terminal its cursor back
         yield

@@ -8,6 +8,7 @@ from cyclopts import Parameter, validators
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, Reading, summarise
 from labelweave.runtime.errors import InputError
+from labelweave.runtime.stopping import wind_down_on_interrupt
 
 
 def review(
@@ -47,6 +48,7 @@ def review(
         print(f"Open {address}", flush=True)
         if browser:  # a browser in the terminal would not return until it was closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        wind_down_on_interrupt()
         server.run()
     desk.learner.close()
     count = sum(map(bool, desk.ledger.labels))

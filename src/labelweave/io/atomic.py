@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from labelweave.runtime.errors import InputError
+from labelweave.runtime.stopping import finally_or_on_stop, unstopped
 
 
 @contextmanager
@@ -15,15 +16,13 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a new path beside ``path``; what is written there replaces it if no error occurs."""
     path = path.resolve()
     draft = path.with_name(f".{path.stem}.{secrets.token_hex(4)}{path.suffix}")
-    try:
+    with finally_or_on_stop(lambda: draft.unlink(missing_ok=True)):
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -35,10 +34,9 @@ def new_folder(path: Path) -> Iterator[Path]:
     if not target.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist. Create it, or choose another.")
     (draft := target.with_name(f".{target.name}.{secrets.token_hex(4)}")).mkdir()
-    try:
+    with finally_or_on_stop(lambda: shutil.rmtree(draft, ignore_errors=True)):
         yield draft
-        if target.exists():
-            target.rmdir()
-        draft.rename(target)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        with unstopped:
+            if target.exists():
+                target.rmdir()
+            draft.rename(target)
