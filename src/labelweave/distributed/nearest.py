@@ -54,7 +54,7 @@ def nearest_neighbors(
     """
     if (client := client_for(client, X, queries)) is None:
         with on_device(device):
-            index = NeighborIndex(load_whole(X), metric, recall)
+            index = NeighborIndex(load_whole(X), metric, recall, copy=False)
             return index.neighbors(k) if queries is None else index.query(load_whole(queries, "queries"), k)
     X, queries = _checked(X, queries, k, metric, recall)
     shape = (X if queries is None else queries).shape[0], k

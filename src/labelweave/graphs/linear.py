@@ -63,7 +63,7 @@ class LinearNeighborhoodGraph(ViewGraph):
         if not k:
             return sparse.csr_array((1, 1))
         indices, weights = index.squared_neighbors(k)[1], np.empty((len(index), k))
-        points, place = index.points, index.point_of_row
+        points, place = index.hold(), index.point_of_row
 
         def fill(start: int, stop: int) -> None:
             G = _local_grams(points, place[start:stop], place[indices[start:stop]])

@@ -35,6 +35,8 @@ class Surroundings:
         self.size = len(indexes[0][1])
         self.k = min(NEIGHBORS, max((self.size - 1) // 2, 1))
         found = self._own_neighbors()
+        for _, index in indexes:
+            index.hold()  # new rows will be searched among these, whatever becomes of the caller's matrix
         self.spacings = [np.sqrt(squared[:, -1]) for squared, _ in found]
         self.far = self._far(found)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
+from labelweave.inputs.mapped import workable
 from labelweave.runtime.arrays import Array, Matrix, csr_parts
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.threads import over_ranges
@@ -53,7 +54,9 @@ def fingerprints(X: Matrix) -> Array:
     else:
         heights = np.empty(count)
         over_ranges(
-            lambda a, b: _dense_prints(X[a:b], direction, salts, heights[a:b], digests[a:b]), count, 2**20 // width
+            lambda a, b: _dense_prints(workable(X[a:b]), direction, salts, heights[a:b], digests[a:b]),
+            count,
+            2**20 // width,
         )
     prints["height"], prints["digest"] = heights, digests
     return prints

@@ -7,17 +7,23 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
+from labelweave.inputs.mapped import KEPT_TYPES, SMALL_TYPES, is_mapped, workable
 from labelweave.runtime.arrays import Matrix, entry_rows
 from labelweave.runtime.errors import InputError, first_few
 from labelweave.runtime.threads import over_ranges
 
 ONLY_VIEW = "features"  # the name of the view when there is just a matrix
-_KEPT_TYPES = (np.float64, np.float32, np.uint8)
 
 
 def check_matrix(X: Any, name: str = "X") -> Matrix:
-    """A finite C-ordered array or a canonical ``csr_array``, copied only where it must be."""
-    if getattr(X, "dtype", None) in (np.float16, np.bool_, np.int8, np.int16, np.uint16):
+    """A finite C-ordered array or a canonical ``csr_array``, copied only where it must be.
+
+    A large memory map stays as it is, in any order and type: its blocks go through ``workable``.
+    """
+    if is_mapped(X):
+        _refuse_gaps(X, name)
+        return np.asarray(X)
+    if getattr(X, "dtype", None) in SMALL_TYPES:
         X = X.astype(np.float32)
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
@@ -26,7 +32,7 @@ def check_matrix(X: Any, name: str = "X") -> Matrix:
             f"{name} has columns that are not numbers: {first_few(words, len(words))}. Encode or drop them."
         )
     try:
-        X = check_array(X, accept_sparse="csr", dtype=_KEPT_TYPES, order="C", ensure_all_finite=False)
+        X = check_array(X, accept_sparse="csr", dtype=KEPT_TYPES, order="C", ensure_all_finite=False)
     except ValueError as error:
         raise InputError(f"{name} must be a table of numbers with one row per item. {error}") from None
     if sparse.issparse(X):
@@ -45,12 +51,19 @@ def _text_columns(frame: Any) -> list[Any]:
 def _refuse_gaps(X: Matrix, name: str) -> None:
     if X.dtype.kind != "f":
         return
-    values = X.data if sparse.issparse(X) else X.reshape(-1)
-    if all(over_ranges(lambda start, stop: np.isfinite(values[start:stop]).all(), len(values), 2**20)):
+    table = X.data[:, None] if sparse.issparse(X) else X
+
+    def gaps(start: int, stop: int) -> tuple[int, list[int]]:
+        finite = np.isfinite(table[start:stop])
+        bad = np.zeros(0, int) if finite.all() else np.flatnonzero(~finite)
+        return len(bad), (bad[:5] + start * table.shape[1]).tolist()
+
+    found = over_ranges(gaps, len(table), 2**20 // table.shape[1])
+    if not (bad := [place for _, places in found for place in places]):
         return
-    bad = np.flatnonzero(~np.isfinite(values))
     rows, columns = (entry_rows(X)[bad], X.indices[bad]) if sparse.issparse(X) else np.divmod(bad, X.shape[1])
-    places = first_few((f"(row {row}, column {column})" for row, column in zip(rows, columns, strict=True)), len(bad))
+    listed = (f"(row {row}, column {column})" for row, column in zip(rows, columns, strict=True))
+    places = first_few(listed, sum(count for count, _ in found))
     raise InputError(
         f"{name} has NaN or infinity at {places}, counting from 0. "
         "Fill those cells (for example with sklearn.impute.SimpleImputer) or drop their rows."
@@ -72,7 +85,7 @@ def check_views(X: Any) -> dict[str, Matrix]:
 
 def check_affinity(W: Any, name: str = "The precomputed graph") -> Matrix:
     """Non-negative weights as a float64 ``csr_array`` of the caller's shape, without stored zeros."""
-    W = sparse.csr_array(check_matrix(W, name), dtype=np.float64, copy=True)
+    W = sparse.csr_array(workable(check_matrix(W, name)), dtype=np.float64, copy=True)
     if W.nnz and W.data.min() < 0:
         at = W.data.argmin()
         raise InputError(

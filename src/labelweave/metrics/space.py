@@ -7,6 +7,7 @@ from sklearn.utils.extmath import row_norms
 from labelweave.linalg.dense import inner, principal_axes, product
 from labelweave.metrics.columns import column_factors
 from labelweave.neighbors.collection import Collection
+from labelweave.neighbors.lazy import LazyPoints, held, over_blocks
 from labelweave.runtime.arrays import Array, Matrix, Sparse
 from labelweave.runtime.threads import over_ranges, serial_blas
 
@@ -36,7 +37,7 @@ class Space:
 
     @serial_blas()
     def __init__(self, collection: Collection, view: str, rank: int = RANK) -> None:
-        self.frame, points = collection.index(view).frame, collection.points(view)
+        self.frame, points = collection.index(view).frame, collection.lazy_points(view)
         count, dense = points.shape[0], not sparse.issparse(points)
         rows = max(_SAMPLE_CELLS // points.shape[1], 256)
         self.factors = column_factors(points[:: -(-count // rows)] if dense else points)
@@ -59,7 +60,7 @@ class Space:
         self.variances = variances[variances > 1e-10 * variances.max()] if variances.any() else np.ones(1)
         self.axes = np.ascontiguousarray(self.axes[:, : len(self.variances)])
         self.coordinates, self.radii = self._project(points)
-        self.words = self._scaled(points) if self._loses_words(sample) else None
+        self.words = self._scaled(held(points)) if self._loses_words(sample) else None
         self.dependence = _dependence(sample, self.mean, self.variances)
         self._usual_radius = float(np.quantile(self.radii, 0.9) or self.radii.max() or 1)
 
@@ -81,18 +82,19 @@ class Space:
             return product(points, self.axes) - self.mean @ self.axes, np.sqrt(np.maximum(squares, 0))
         coordinates, radii = np.empty((len(points), self.axes.shape[1]), np.float32), np.empty(len(points))
 
-        def fill(start: int, stop: int) -> None:
-            centred = np.clip(self._scaled(points[start:stop]) - self.mean, -1e15, 1e15)
-            np.matmul(centred, self.axes, out=coordinates[start:stop])
-            radii[start:stop] = row_norms(centred)
+        def fill(places: Array | slice, block: Array) -> None:
+            centred = np.clip(self._scaled(block) - self.mean, -1e15, 1e15)
+            coordinates[places], radii[places] = centred @ self.axes, row_norms(centred)
 
-        over_ranges(fill, len(points), 2**20 // points.shape[1])
+        over_blocks(fill, points, 2**20)
         return coordinates, radii
 
     @serial_blas()
     def place(self, X: Matrix) -> tuple[Array, Array]:
         """``coordinates`` and ``radii`` for new rows of the view."""
-        return self._project(self.frame.place(X))
+        return self._project(
+            LazyPoints(self.frame, X, np.arange(X.shape[0])) if self.frame.dense else self.frame.place(X)
+        )
 
     def beyond(self, radii: Array, weights: Sparse) -> Array:
         """Which rows lie far outside both most nodes and their own neighbours, on which they have ``weights``."""

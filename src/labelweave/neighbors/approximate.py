@@ -5,28 +5,35 @@ panels of rows, then follows the neighbour graph, measuring each row it meets ag
 queries at once. Each round follows more links, and no pair is measured twice.
 """
 
+import time
+import warnings
+
 import numpy as np
 
+from labelweave.neighbors.exact import exact_lists, rerank
+from labelweave.neighbors.lazy import Points
 from labelweave.neighbors.lists import empty_lists, listed_rows, unpack
 from labelweave.neighbors.panels import panel_centres, panel_order
 from labelweave.neighbors.recall import measure_recall, sample_queries
-from labelweave.neighbors.scan import PANEL, exact_lists, pack, rerank, scan
+from labelweave.neighbors.scan import PANEL, pack, scan
 from labelweave.neighbors.sketch import ORDER_WIDTH, Sketch
 from labelweave.neighbors.walk import two_way_links, walk
 from labelweave.runtime.arrays import Array
-from labelweave.runtime.threads import parallel_map
+from labelweave.runtime.errors import InputWarning
+from labelweave.runtime.threads import THREADS, parallel_map
 
 _FIRST_ROWS = 384  # rows that a panel measures before there is a graph to follow
 _FAR_OFF = 0.8  # after a first round with less recall, the next beam would not be enough
 _MOST_LINKS = 48
-_HOPELESS = 0.25  # past this share of all pairs, measuring the rest is cheaper than more rounds
+_HOPELESS = 0.35  # if the rounds would meet more than this share of all pairs, measuring them all is cheaper
+_LONG_WAIT = 60  # seconds
 _BEAMS = (8, 12, 16, 20, 24, 32, 48, 64, 96, 128)
 
 
 class _Side:
     """Queries or rows in panel order. ``rough`` ones are rounded, and cut to ``width`` axes if that is given."""
 
-    def __init__(self, points: Array, sketch: Sketch, rough: bool, width: int | None) -> None:
+    def __init__(self, points: Points, sketch: Sketch, rough: bool, width: int | None) -> None:
         short, missed = sketch.shorten(points, width or ORDER_WIDTH)
         leading = np.ascontiguousarray(short[:, :ORDER_WIDTH])
         self.order = panel_order(leading)
@@ -35,7 +42,7 @@ class _Side:
         self.place[self.order] = np.arange(len(points))
         if rough:
             self.points, self.offsets = sketch.rounded(
-                short if width else points, missed if width else None, self.order
+                short if width else points, missed if width else None, self.place
             )
         else:
             self.points, self.offsets = points[self.order], np.zeros(len(points), np.float32)
@@ -73,17 +80,33 @@ class _Search:
         self.seen = parallel_map(extend, range(len(self.seen)), title)
 
     def exhaust(self, title: str) -> None:
-        """Measure every pair that is left."""
+        """Measure every pair that is left, and say early if that will take long."""
 
         def finish(panel: int) -> None:
             packed, lists = self._open(panel)
             rest = np.delete(np.arange(len(self.rows.points), dtype=np.int32), self.seen[panel])
             scan(packed, self.rows.points, self.rows.offsets, rest, lists, self.length)
 
-        parallel_map(finish, range(len(self.seen)), title)
+        panels, start = range(len(self.seen)), time.perf_counter()
+        parallel_map(finish, panels[:THREADS])
+        if (seconds := (time.perf_counter() - start) * len(panels) / THREADS) > _LONG_WAIT:
+            warnings.warn(
+                "These rows have too little structure for a fast neighbour search, so every pair is measured. "
+                f"That will take about {seconds / 60:,.0f} min.",
+                InputWarning,
+                stacklevel=2,
+            )
+        parallel_map(finish, panels[THREADS:], title)
 
-    def share_seen(self) -> float:
-        return float(np.mean([len(rows) for rows in self.seen])) / len(self.rows.points)
+    def is_hopeless(self, sample: Array, nearest: Array, recall: float) -> bool:
+        """Whether meeting enough of the ``nearest`` rows of the queries ``sample`` would take most of the pairs.
+
+        The share that has not been met falls about exponentially with the pairs measured.
+        """
+        share = np.mean([len(rows) for rows in self.seen]) / len(self.rows.points)
+        pairs = zip(self.rows.place[nearest], self.queries.place[sample] // PANEL, strict=True)
+        met = np.mean([(wanted[:, None] == self.seen[panel]).any(1) for wanted, panel in pairs])
+        return bool(share * -np.log(1 - recall) > _HOPELESS * -np.log(1 - min(met, recall)))
 
     def candidates(self, places: Array | slice, count: int) -> Array:
         """The first ``count`` rows, by their original numbers, for the queries at ``places``."""
@@ -91,7 +114,7 @@ class _Search:
 
 
 def approximate_lists(
-    queries: Array, rows: Array, length: int, recall: float, title: str, graph: Array | None = None
+    queries: Points, rows: Points, length: int, recall: float, title: str, graph: Array | None = None
 ) -> tuple[Array, float]:
     """Each query's ``length`` nearest rows, and the recall that was measured.
 
@@ -119,12 +142,13 @@ def approximate_lists(
             near = listed_rows(search.lists, degree) if graph is None else side.place[graph[side.order, :degree]]
             search.follow(two_way_links(near), beam, title)
             measured, least = recall_of(search, kept)
-            if least >= recall or measured <= best or search.share_seen() > _HOPELESS:
+            hopeless = least < recall and search.is_hopeless(sample, nearest[:, int(graph is None) : length], recall)
+            if least >= recall or measured <= best or hopeless:
                 break
             if not best and measured < _FAR_OFF:
                 next(beams)
             best = measured
-        if least < recall and (not rough or search.share_seen() > _HOPELESS):
+        if least < recall and (not rough or hopeless):
             search.exhaust(title)
             measured, least = recall_of(search, kept)
         if least >= recall:

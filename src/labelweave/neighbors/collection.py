@@ -8,6 +8,7 @@ import numpy as np
 from labelweave.inputs.distinct import distinct_rows, fingerprints
 from labelweave.inputs.features import check_views
 from labelweave.neighbors.index import NeighborIndex
+from labelweave.neighbors.lazy import Points, among
 from labelweave.runtime.arrays import Matrix
 from labelweave.runtime.errors import InputError
 
@@ -53,6 +54,10 @@ class Collection:
 
     def points(self, view: str) -> Matrix:
         """The nodes of one view in its Euclidean frame. Not to be written to."""
-        index = self.index(view)
-        in_order = np.array_equal(index.point_of_row, np.arange(len(self)))
-        return index.points if in_order else index.points[index.point_of_row]
+        self.index(view).hold()
+        return self.lazy_points(view)
+
+    def lazy_points(self, view: str) -> Points:
+        """``points`` for a caller that reads them in blocks, so that they need not be copied."""
+        points, place = self.index(view).points, self.index(view).point_of_row
+        return points if np.array_equal(place, np.arange(len(self))) else among(points, place)

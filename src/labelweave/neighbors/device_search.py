@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 
+from labelweave.neighbors.exact import exact_lists, rerank
+from labelweave.neighbors.lazy import Points
 from labelweave.neighbors.lists import unpack
 from labelweave.neighbors.panels import panel_centres, panel_order
 from labelweave.neighbors.recall import measure_recall, sample_queries
-from labelweave.neighbors.scan import PANEL, exact_lists, rerank
+from labelweave.neighbors.scan import PANEL
 from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array, spaced
 
@@ -36,8 +38,10 @@ def _distances(queries: Any, rows: Any) -> Iterator[tuple[slice, Any]]:
 class _Cells:
     """The rows on the device, sorted by their nearest centre."""
 
-    def __init__(self, rows: Array, device: str, divided: bool) -> None:
-        self.device, self.rows = device, torch.tensor(rows, device=device)
+    def __init__(self, rows: Points, device: str, divided: bool) -> None:
+        self.device, self.rows = device, torch.empty(rows.shape, dtype=torch.float32, device=device)
+        for start in range(0, len(rows), _BATCH):
+            self.rows[start : start + _BATCH] = torch.tensor(rows[start : start + _BATCH])
         self.home = np.arange(len(rows)) // _RUN
         self.centres = None
         if divided:
@@ -57,7 +61,7 @@ class _Cells:
     def shortlist(self, batch: Array, probes: int, length: int) -> tuple[Array, Array]:
         """Rough squared distances and rows, from each query's ``probes`` nearest cells. Row -1 fills short lists."""
         queries = torch.tensor(batch, device=self.device)
-        best = torch.full((len(batch), length), torch.inf, device=self.device)
+        best = torch.full((len(batch), length), torch.inf, dtype=torch.float32, device=self.device)
         found = torch.full((len(batch), length), -1, device=self.device)
         visits = torch.full((len(batch), len(self.bounds) - 1), self.centres is None, device=self.device)
         for part, tile in _distances(queries, self.centres) if self.centres is not None else ():
@@ -81,7 +85,7 @@ def _doubtful(queries: Array, rough: Array, squared: Array, length: int) -> Arra
 
 
 def device_lists(
-    queries: Array, rows: Array, length: int, recall: float, title: str, device: str
+    queries: Points, rows: Points, length: int, recall: float, title: str, device: str
 ) -> tuple[Array, Array, float, Array]:
     """Squared distances to each query's nearest rows, those rows, the measured recall, and the queries to redo."""
     cells, probes, measured = _Cells(rows, device, divided=recall < 1), 0, 1.0

@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from labelweave.inputs.mapped import KEPT_TYPES, workable
 from labelweave.runtime.arrays import Array, Matrix
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.threads import over_ranges
@@ -60,7 +61,7 @@ class Frame:
     def _measured(self, X: Matrix) -> Matrix:
         if self.dense == sparse.issparse(X):
             X = X.toarray() if self.dense else sparse.csr_array(X)
-        return _directions(X) if self.metric == "cosine" else X
+        return _directions(workable(X)) if self.metric == "cosine" else workable(X)
 
     def place(self, X: Matrix, which: Array | None = None) -> Matrix:
         """The rows ``which`` of ``X``, or all, as float32 points in this frame."""
@@ -73,7 +74,7 @@ class Frame:
 
         def fill(start: int, stop: int) -> None:
             source, rows = X, which[start:stop]
-            if self.metric == "cosine" or sparse.issparse(X):
+            if self.metric == "cosine" or sparse.issparse(X) or X.dtype not in KEPT_TYPES or not X.flags.c_contiguous:
                 source, rows = self._measured(X[rows]), np.arange(stop - start)
             _place(source, rows, self.centre, 1 / self.unit, points[start:stop])
 

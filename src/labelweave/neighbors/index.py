@@ -8,6 +8,7 @@ from labelweave.inputs.distinct import distinct_rows, fingerprints
 from labelweave.inputs.features import check_matrix
 from labelweave.inputs.settings import check_choice, check_count, check_number
 from labelweave.neighbors.frame import Frame
+from labelweave.neighbors.lazy import LazyPoints, Points, held, in_file
 from labelweave.neighbors.search import RECALL, search_points
 from labelweave.runtime.arrays import Array, Matrix
 from labelweave.runtime.errors import InputError
@@ -26,6 +27,9 @@ class NeighborIndex:
         Cosine distance is 1 minus the cosine. A zero row is at distance 1 from every other row.
     recall : float
         The least share of true neighbours to find. 1 makes every search exact.
+    copy : bool
+        Keep a copy of the rows. Without one, a memory-mapped ``X`` is read in blocks at each search,
+        and ``X`` must not change while the index is in use.
 
     Attributes
     ----------
@@ -41,13 +45,15 @@ class NeighborIndex:
     [[2, 1]]
     """
 
-    def __init__(self, X: Any, metric: str = "euclidean", recall: float = RECALL) -> None:
+    def __init__(self, X: Any, metric: str = "euclidean", recall: float = RECALL, *, copy: bool = True) -> None:
         X = check_matrix(X)
         self._prepare(X, np.arange(X.shape[0]), fingerprints(X), metric, recall)
+        if copy:
+            self.hold()
 
     @classmethod
     def of_rows(cls, X: Matrix, which: Array, prints: Array, metric: str) -> "NeighborIndex":
-        """An index of the rows ``which`` of a checked matrix, given their fingerprints."""
+        """An index of the rows ``which`` of a checked matrix, given their fingerprints. It makes no copy."""
         index = cls.__new__(cls)
         index._prepare(X, which, prints, metric, RECALL)
         return index
@@ -57,13 +63,24 @@ class NeighborIndex:
         self.recall = 1.0 if recall == 1 else check_number("recall", recall, below=1)
         first, self.point_of_row = distinct_rows([prints])
         self.frame = Frame(X, which[first], metric)
-        self.points = self.frame.place(X, which[first])  # one for each set of equal rows
+        # There is one point for each set of equal rows.
+        self.points: Points = (
+            LazyPoints(self.frame, X, which[first]) if self.frame.dense else self.frame.place(X, which[first])
+        )
         self.measured_recall = 1.0
         self._found: tuple[Array, Array] | None = None
         self._expected = 1
 
     def __len__(self) -> int:
         return len(self.point_of_row)
+
+    def hold(self) -> Matrix:
+        """The points, copied into memory from now on. Until then they are read from the matrix when needed."""
+        self.points = held(self.points)
+        return self.points
+
+    def _searched(self) -> Points:
+        return self.points if in_file(self.points) else self.hold()
 
     def neighbors(self, k: int) -> tuple[Array, Array]:
         """Distances to each row's ``k`` nearest other rows, and those rows, nearest first."""
@@ -87,7 +104,7 @@ class NeighborIndex:
         if self._found is None or self._found[0].shape[1] < k:
             wide = min(max(k, self._expected), len(self) - 1)
             length = min(wide + 1, self.points.shape[0])
-            *found, self.measured_recall = search_points(self.points, self.points, length, self.recall)
+            *found, self.measured_recall = search_points(points := self._searched(), points, length, self.recall)
             squared, indices = (part[self.point_of_row] for part in self._to_rows(found[0], found[1], wide + 1))
             others = indices != np.arange(len(self))[:, None]
             others[others.all(1), -1] = False  # among many copies, a row may be missing from its own list
@@ -96,7 +113,8 @@ class NeighborIndex:
 
     def squared_query(self, points: Matrix, k: int) -> tuple[Array, Array]:
         """``query`` for points that are already in the frame, in its units, squared."""
-        return self._to_rows(*search_points(points, self.points, min(k, self.points.shape[0]), self.recall)[:2], k)
+        rows = self._searched()
+        return self._to_rows(*search_points(points, rows, min(k, rows.shape[0]), self.recall)[:2], k)
 
     def _to_rows(self, squared: Array, points: Array, length: int) -> tuple[Array, Array]:
         """Replace each point in the lists by the rows that it stands for, up to ``length`` rows."""
@@ -114,24 +132,3 @@ class NeighborIndex:
         if check_count("k", k) > most:
             raise InputError(f"k is {k}, but there are only {most} rows to choose from. Ask for fewer.")
         return int(k)
-
-
-def nearest_neighbors(
-    X: Any, k: int = 10, *, queries: Any = None, metric: str = "euclidean", recall: float = RECALL
-) -> tuple[Array, Array]:
-    """Find each row's ``k`` nearest other rows, or the ``k`` rows nearest to each of ``queries``.
-
-    To ask many times, keep a :class:`NeighborIndex`, which also explains the other parameters.
-
-    Returns
-    -------
-    distances, indices : arrays of shape (n, k), nearest first
-
-    Examples
-    --------
-    >>> distances, indices = nearest_neighbors([[0.0], [2.0], [6.0]], k=1)
-    >>> distances.ravel().tolist(), indices.ravel().tolist()
-    ([2.0, 2.0, 4.0], [1, 0, 1])
-    """
-    index = NeighborIndex(X, metric, recall)
-    return index.neighbors(k) if queries is None else index.query(queries, k)

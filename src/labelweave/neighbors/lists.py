@@ -31,6 +31,14 @@ def unpack(lists: Array, length: int) -> tuple[Array, Array]:
     return (lists[:, 1 : length + 1] >> 32).astype(np.int32).view(np.float32), listed_rows(lists, length)
 
 
+def renumbered(lists: Array, rows: Array) -> Array:
+    """Lists of places in ``rows``, which is sorted, as lists of those rows."""
+    entries = lists[:, 1:]
+    real = entries != EMPTY
+    entries[real] += (rows - np.arange(len(rows)))[entries[real].astype(np.int32)]
+    return lists
+
+
 @kernel
 def offer(lists: Array, query: int, squared: float, row: int) -> None:
     """Put a row in its place in a list, without a branch. The last entry drops off."""

@@ -1,4 +1,4 @@
-"""Distances from a panel of queries to candidate rows, and the exact search made of them.
+"""Distances from a panel of queries to candidate rows.
 
 Distances are sums of squared differences. The usual ``|x|^2 + |y|^2 - 2 x.y`` cancels badly in
 float32 when rows are close to each other and far from the origin.
@@ -6,7 +6,7 @@ float32 when rows are close to each other and far from the origin.
 
 import numpy as np
 
-from labelweave.neighbors.lists import distance_at, empty_lists, offer
+from labelweave.neighbors.lists import distance_at, offer
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.simd import (
@@ -20,7 +20,6 @@ from labelweave.runtime.simd import (
     store,
     trailing_zeros,
 )
-from labelweave.runtime.threads import over_ranges, parallel_map
 
 PANEL = 64 if HAS_512_BITS else 16  # queries side by side: six rows of them fill the registers
 _TILE = 6
@@ -77,42 +76,3 @@ def scan(panel: Array, rows: Array, offsets: Array, candidates: Array, lists: Ar
                 closer &= closer - np.uint64(1)
                 offer(lists, lane, tile[place * PANEL + lane], candidates[first + place])
                 limits[lane] = distance_at(lists, lane, length)
-
-
-@kernel
-def _measure(queries: Array, rows: Array, which: Array, candidates: Array, lists: Array) -> None:
-    for at in range(len(which)):
-        query = queries[which[at]]
-        for candidate in candidates[at]:
-            if candidate >= 0:
-                row, squared = rows[candidate], np.float32(0)
-                for column in range(len(row)):
-                    gap = query[column] - row[column]
-                    squared += gap * gap
-                offer(lists, which[at], squared, candidate)
-
-
-def rerank(queries: Array, rows: Array, which: Array, candidates: Array, length: int) -> Array:
-    """Lists for all queries, where ``queries[which[i]]`` is offered the rows ``candidates[i]``."""
-    lists = empty_lists(len(queries), length)
-    over_ranges(
-        lambda start, stop: _measure(queries, rows, which[start:stop], candidates[start:stop], lists),
-        len(which),
-        2**23 // (candidates.shape[1] * rows.shape[1]),
-    )
-    return lists
-
-
-def exact_lists(queries: Array, rows: Array, length: int, title: str = "") -> Array:
-    """Each query's ``length`` nearest rows, by measuring every pair."""
-    lists = empty_lists(len(queries), length)
-    everything, offsets = np.arange(len(rows), dtype=np.int32), np.zeros(len(rows), np.float32)
-
-    def search(start: int) -> None:
-        part = slice(start, start + PANEL)
-        # Rows are sorted along one direction, so starting beside the queries tightens the limits early.
-        candidates = np.roll(everything, -start) if queries is rows else everything
-        scan(pack(queries[part]), rows, offsets, candidates, lists[part], length)
-
-    parallel_map(search, range(0, len(queries), PANEL), title)
-    return lists

@@ -5,9 +5,11 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from labelweave.neighbors.approximate import approximate_lists
+from labelweave.neighbors.exact import exact_lists, rerank
+from labelweave.neighbors.lazy import held, in_file
 from labelweave.neighbors.lists import unpack
 from labelweave.neighbors.postings import sparse_lists
-from labelweave.neighbors.scan import PANEL, exact_lists, rerank
+from labelweave.neighbors.scan import PANEL
 from labelweave.runtime.arrays import Array, Matrix
 from labelweave.runtime.devices import chosen_device
 from labelweave.runtime.threads import over_ranges, serial_blas
@@ -55,7 +57,7 @@ def _search_on_host(queries: Matrix, rows: Matrix, length: int, recall: float) -
     exact = is_exact(queries, rows, length, recall)
     if sparse.issparse(rows):
         lists, measured = sparse_lists(queries, rows, length, 1 if exact else recall, _TITLE)
-    elif count <= PANEL // 8:
+    elif count <= PANEL // 8 and not in_file(rows):
         everything = np.tile(np.arange(size, dtype=np.int32), (count, 1))
         lists = rerank(queries, rows, np.arange(count), everything, length)
     elif width <= _TREE_WIDTH and count * size > _TREE_PAIRS:
@@ -69,7 +71,7 @@ def _search_on_host(queries: Matrix, rows: Matrix, length: int, recall: float) -
 
 
 def _search_tree(queries: Array, rows: Array, length: int) -> tuple[Array, Array]:
-    tree = KDTree(rows)
+    tree = KDTree(held(rows))
     squared, indices = (np.empty((len(queries), length), np.float32), np.empty((len(queries), length), np.int32))
     order = tree.indices if queries is rows else np.arange(len(queries))  # leaf by leaf stays in the cache
 

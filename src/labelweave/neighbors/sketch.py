@@ -3,9 +3,10 @@
 import numpy as np
 
 from labelweave.linalg.dense import principal_axes, product
+from labelweave.neighbors.lazy import Points, among, over_blocks
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
-from labelweave.runtime.threads import over_ranges, serial_blas
+from labelweave.runtime.threads import serial_blas
 
 _WIDTHS = (32, 64, 96, 128, 192, 256)
 ORDER_WIDTH = 64  # axes that are enough to group rows into panels
@@ -18,21 +19,21 @@ _REMAINDER_WEIGHT = 0.5
 
 
 @kernel
-def _round(rows: Array, centre: Array, missed: Array, which: Array, radius: float, out: Array, offsets: Array) -> None:
-    for at in range(len(which)):
-        row, squared = rows[which[at]], 2 * missed[which[at]]
+def _round(rows: Array, centre: Array, missed: Array, place: Array, radius: float, out: Array, offsets: Array) -> None:
+    for at in range(len(rows)):
+        row, squared, rounded = rows[at], 2 * missed[at], out[place[at]]
         for column in range(len(row)):
             squared += (row[column] - centre[column]) ** 2
         factor = np.float32(_LONGEST / max(radius, np.sqrt(squared)))  # a far row is drawn in
         for column in range(len(row)):
-            out[at, column] = np.int32(np.rint((row[column] - centre[column]) * factor))
-        offsets[at] = missed[which[at]] * factor * factor
+            rounded[column] = np.int32(np.rint((row[column] - centre[column]) * factor))
+        offsets[place[at]] = missed[at] * factor * factor
 
 
 class Sketch:
     """Leading principal axes of ``rows``, from a sample."""
 
-    def __init__(self, rows: Array) -> None:
+    def __init__(self, rows: Points) -> None:
         sample = rows[:: max(len(rows) // _SAMPLE, 1)]
         self.widths = [width for width in _WIDTHS if 2 * width <= rows.shape[1]]
         centred = sample - sample.mean(0)
@@ -43,38 +44,36 @@ class Sketch:
         self.axes = principal_axes(sample - self.mean, max([ORDER_WIDTH, *self.widths]), passes=1)[0]
 
     @serial_blas()
-    def shorten(self, rows: Array, width: int) -> tuple[Array, Array]:
+    def shorten(self, rows: Points, width: int) -> tuple[Array, Array]:
         """Coordinates along the first axes, and an allowance for the squared length that they miss."""
         axes = np.ascontiguousarray(self.axes[:, :width])
         short, missed = np.empty((len(rows), axes.shape[1]), np.float32), np.empty(len(rows), np.float32)
 
-        def fill(start: int, stop: int) -> None:
-            centred = rows[start:stop] - self.mean
-            part = np.matmul(centred, axes, out=short[start:stop])
-            missed[start:stop] = np.vecdot(centred, centred) - np.vecdot(part, part)
+        def fill(places: Array | slice, block: Array) -> None:
+            centred = block - self.mean
+            short[places] = part = centred @ axes
+            missed[places] = np.vecdot(centred, centred) - np.vecdot(part, part)
 
-        over_ranges(fill, len(rows), 2**19 // rows.shape[1])
+        over_blocks(fill, rows, 2**19)
         return short, _REMAINDER_WEIGHT * np.maximum(missed, 0)
 
-    def rounded(self, rows: Array, missed: Array | None, which: Array) -> tuple[Array, Array]:
-        """The rows ``which`` and their allowances as integers for ``scan``. Whole rows miss nothing."""
-        out, offsets = (np.zeros((len(which), (rows.shape[1] + 1) // 2 * 2), np.int16), np.empty(len(which), np.int32))
+    def rounded(self, rows: Points, missed: Array | None, place: Array) -> tuple[Array, Array]:
+        """Each row and its allowance as integers for ``scan``, in its ``place``. Whole rows miss nothing."""
+        out, offsets = np.zeros((len(rows), (rows.shape[1] + 1) // 2 * 2), np.int16), np.empty(len(rows), np.int32)
         centre = self.mean if missed is None else np.zeros(rows.shape[1], np.float32)
         allowances = np.zeros(len(rows), np.float32) if missed is None else missed
-        over_ranges(
-            lambda a, b: _round(rows, centre, allowances, which[a:b], self.radius, out[a:b], offsets[a:b]),
-            len(which),
-            2**20 // rows.shape[1],
+        over_blocks(
+            lambda at, block: _round(block, centre, allowances[at], place[at], self.radius, out, offsets), rows, 2**20
         )
         return out.view(np.int32), offsets
 
-    def enough_width(self, queries: Array, rows: Array, nearest: Array, wanted: int, shortlist: int) -> int | None:
+    def enough_width(self, queries: Array, rows: Points, nearest: Array, wanted: int, shortlist: int) -> int | None:
         """The fewest axes that keep the first ``wanted`` of ``nearest`` among its best ``shortlist``."""
         if not self.widths:
             return None
         queries, nearest = queries[::_PROBE_STEP], nearest[::_PROBE_STEP]
-        short, missed = self.shorten(rows[nearest.ravel()], self.axes.shape[1])
-        short, missed = short.reshape(*nearest.shape, -1), missed.reshape(nearest.shape)
+        needed, places = np.unique(nearest, return_inverse=True)
+        short, missed = (part[places] for part in self.shorten(among(rows, needed), self.axes.shape[1]))
         gaps = short - product(queries - self.mean, self.axes)[:, None]
         for width in self.widths:
             head, tail = gaps[..., :width], short[..., width:]

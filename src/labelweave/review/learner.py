@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from contextvars import copy_context
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -44,7 +45,7 @@ class Learner:
         self._first: FirstSuggestions | None = None
         self._changed = threading.Condition()
         self.lesson: Lesson | None = None
-        self._thread = threading.Thread(target=self._run, name="learner", daemon=True)
+        self._thread = threading.Thread(target=copy_context().run, args=[self._run], name="learner", daemon=True)
         self._thread.start()
 
     @property

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
+from labelweave.inputs.mapped import workable
 from labelweave.inputs.schema import check_against_fit
 from labelweave.inputs.settings import check_count
 from labelweave.inputs.tags import are_classes, encode_tags
@@ -54,7 +55,7 @@ class BaseSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Weigh every column of ``X``."""
-        views = check_against_fit(self, X, reset=True)
+        views = {name: workable(view) for name, view in check_against_fit(self, X, reset=True).items()}
         self._kept()
         self.classes_, cells = encode_tags(y, next(iter(views.values())).shape[0])
         self._exclusive = are_classes(y)

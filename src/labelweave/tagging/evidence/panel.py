@@ -101,7 +101,7 @@ class Panel:
         self.graphs = dict(zip(self.blends, graphs, strict=True))
         self.far = np.all([graph.surroundings.far for graph in self.graphs.values()], axis=0)
         self.islands = ~reached_from(sum(graph.surroundings.links() for graph in self.graphs.values()), known.nodes)
-        columns = {view: collection.points(view) for view in self.spaces}
+        columns = {view: collection.lazy_points(view) for view in self.spaces}
 
         def inputs(nodes: Array | slice, wanted: Sequence[tuple[str, str, float]]) -> list[Matrix]:
             return self._inputs(
