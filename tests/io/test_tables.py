@@ -170,6 +170,13 @@ def test_serial_numbers_shown_as_dates_are_no_feature(workbook, shown):
     assert "dates or empty: 'seen'" in " ".join(data.notes)
 
 
+@pytest.mark.parametrize(
+    "days", [["2024-03-05"] * 6 + ["2024-03-06"] * 5 + ["n/a"], [45356 + 3 * n for n in range(12)]]
+)
+def test_dates_with_a_gap_or_as_bare_serial_numbers_are_no_feature(read, days):
+    check(read(text([[*row, str(day)] for row, day in zip(ROWS, ["Order date", *days], strict=True)])))
+
+
 def test_a_duration_is_its_seconds(workbook, tmp_path):
     waits = [timedelta(hours=7 * row) for row in range(12)]
     pd.DataFrame(ROWS[1:], columns=ROWS[0]).assign(wait=waits).to_parquet(tmp_path / "t.parquet")

@@ -104,6 +104,7 @@ def widest_paths(W: Sparse) -> TreeSimilarity:
     """For each pair of nodes, the most that the lightest edge of a path between them can weigh."""
     edges = sparse.triu(W, 1, format="coo")
     order = np.argsort(-edges.data, kind="stable")
-    ranks = sparse.csr_array((np.arange(1.0, edges.nnz + 1), (edges.row[order], edges.col[order])), W.shape)
+    ends = edges.row[order].astype(np.int32), edges.col[order].astype(np.int32)  # SciPy 1.17.0 takes no others
+    ranks = sparse.csr_array((np.arange(1.0, edges.nnz + 1), ends), W.shape)
     kept = order[minimum_spanning_tree(ranks).data.astype(int) - 1]
     return TreeSimilarity(W.shape[0], np.c_[edges.row[kept], edges.col[kept]], edges.data[kept])

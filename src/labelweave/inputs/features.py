@@ -45,7 +45,10 @@ def check_matrix(X: Any, name: str = "X") -> Matrix:
 
 
 def _text_columns(frame: Any) -> list[Any]:
-    return [name for name, kind in frame.dtypes.items() if kind.kind not in "biuf" and str(kind) != "object"]
+    def is_text(column: Any) -> bool:  # before version 3, pandas keeps text as objects
+        return str(column.dtype) != "object" or all(isinstance(cell, str) for cell in column.dropna()[:100])
+
+    return [name for name, column in frame.items() if column.dtype.kind not in "biuf" and is_text(column)]
 
 
 def _refuse_gaps(X: Matrix, name: str) -> None:

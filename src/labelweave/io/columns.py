@@ -18,6 +18,7 @@ _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?i)(\d{{1,4}}([-/.])\d\d?\2\d{{1,4}}|(\d\d?[-. ]+{_MONTH}|{_MONTH} \d\d?,?)[- ]\d{{2,4}})([ T]\d\d?:.*)?"
 )
+_DATE_NAME = re.compile(r"(?<!to )\bdate\b|datum|timestamp|^(dob|created|opened|updated|modified)$|ed (at|on)$")
 _JUDGED = 2_000  # cells looked at to tell words from numbers
 
 
@@ -49,7 +50,9 @@ def table_source(table: Table, options: ReadOptions, fitted: Mapping[str, str] |
         column, role = columns[name], asked.get(name)
         if role in (None, "vector") and column.dtype == object and (vectors := _vectors(table, name)) is not None:
             source.matrices[name] = vectors
-        elif role is None and (_names_rows(name, column) or name_key(name) in LABEL_NAMES[:4]):
+        elif role is None and (
+            _names_rows(name, column) or _counts_days(name, column) or name_key(name) in LABEL_NAMES[:4]
+        ):
             unused.append(name)
         elif role in (None, "number") and (values := _numbers(table, column, role == "number")) is not None:
             source.roles[name] = "number"
@@ -120,6 +123,14 @@ def _counts_rows(column: pd.Series) -> bool:
     return bool((np.diff(pd.to_numeric(column, errors="coerce").astype(float)) == 1).all())
 
 
+def _counts_days(name: str, column: pd.Series) -> bool:
+    """Whether a column that is named as dates holds a spreadsheet's serial numbers for 1927 to 2064."""
+    if not _DATE_NAME.search(name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))):
+        return False
+    days = pd.to_numeric(pd.Series(as_texts(column[:_JUDGED])).str.replace(",", "."), errors="coerce").dropna()
+    return bool(len(days) and days.between(10_000, 60_000).all())
+
+
 def _names_rows(name: str, column: pd.Series) -> bool:
     """Ids and row counters say nothing about an item, but give away its class in a sorted file."""
     return is_id_name(name) or _counts_rows(column)
@@ -185,7 +196,8 @@ def _numbers(table: Table, column: pd.Series, required: bool) -> pd.Series | Arr
 def _kind_of_words(name: str, cells: Array, alone: bool) -> str | None:
     filled = [cell for cell in cells if cell]
     sample = filled[:: max(len(filled) // _JUDGED, 1)]
-    if not filled or all(map(_DATE.fullmatch, sample)):
+    known = [cell for cell in sample if fold(cell) not in MISSING]
+    if not filled or sum(map(bool, map(_DATE.fullmatch, known))) > 0.8 * len(known):  # a few may say "pending"
         return None
     distinct, words = len(set(filled)), np.mean([len(cell.split()) for cell in sample])
     if alone or name_key(name) in TEXT_NAMES or (words >= 4 and distinct > 20):
