@@ -107,7 +107,9 @@ class Clusterer(BaseClusterer):
             geometry = self._geometry = Geometry(collection, count, random)
         powers = {view: geometry.metrics[view].power if geometry.metrics else 0.0 for view in geometry.weights}
         self.weights_ = {"views": geometry.weights, "whitening": powers}
-        index = NeighborIndex(points := geometry.points(), recall=RECALL)
+        points = geometry.points()
+        # Plain distances may be of any size, so they need a frame.
+        index = NeighborIndex(points, recall=RECALL) if geometry.flat else NeighborIndex.of_nodes(points, RECALL)
         W = density_graph(index) if geometry.flat and len(index) > 1 else link(index)
         if given is not None:
             given = given * (quick_cut(W, count, random) / quick_cut(given, count, random))
@@ -129,7 +131,7 @@ class Clusterer(BaseClusterer):
             self._axes = None
             if self.method_ == "mixture" and not nodes.flat:  # in so much noise, plain neighbours would vote badly
                 self._axes = discriminant_axes(nodes.points[~self._aside], groups[~self._aside])
-                index = NeighborIndex(widened(nodes.points, self._axes), recall=RECALL)
+                index = NeighborIndex.of_nodes(widened(nodes.points, self._axes), RECALL)
             self._surroundings = Surroundings([(_POINTS, index)])
         # Nodes on a border come last, since the centre of a curved cluster may lie in another.
         order = np.lexsort([remoteness, -np.minimum(confidence, 0.9), groups])

@@ -7,9 +7,14 @@ from scipy import sparse
 
 from labelweave.inputs.settings import check_choice, check_number
 from labelweave.neighbors.index import NeighborIndex
-from labelweave.runtime.arrays import Array, Sparse, reciprocal
+from labelweave.runtime.arrays import Array, Sparse, csr_parts, reciprocal
+from labelweave.runtime.jit import kernel
+from labelweave.runtime.threads import over_ranges
 
 WIDTH_NEIGHBORS = 10  # the neighbour that sets widths for graphs that have no k of their own
+_RULES = {"mean": (0.5, 0.5), "union": (0, 1), "mutual": (1, 0)}
+_END = 2**31 - 1
+_TASK_ROWS = 4096
 
 
 def exponents(squared: Array, rows: Array, index: NeighborIndex, k: int, width: Any, scale: float = 1.0) -> Array:
@@ -42,10 +47,43 @@ def from_lists(weights: Array, indices: Array) -> Sparse:
     return sparse.csr_array((weights.ravel(), indices.astype(np.int32).ravel(), starts), shape=(count, count))
 
 
+@kernel
+def _merge(one: tuple, other: tuple, shares: Array, start: int, stop: int, out: tuple) -> None:
+    """Fill some rows of ``out`` from two sorted graphs. Without room for entries, count each row's instead."""
+    (starts, columns, weights), (other_starts, other_columns, other_weights) = one, other
+    new_starts, new_columns, new_weights = out
+    for row in range(start, stop):
+        at, there, count = starts[row], other_starts[row], 0
+        while at < starts[row + 1] or there < other_starts[row + 1]:
+            left = columns[at] if at < starts[row + 1] else _END
+            right = other_columns[there] if there < other_starts[row + 1] else _END
+            a, b = 0.0, 0.0
+            if left <= right:
+                a, at = weights[at], at + 1
+            if right <= left:
+                b, there = other_weights[there], there + 1
+            weight = shares[0] * min(a, b) + shares[1] * max(a, b) + shares[2] * np.sqrt(a * b)
+            if weight != 0 and len(new_columns):
+                new_columns[new_starts[row] + count], new_weights[new_starts[row] + count] = min(left, right), weight
+            count += weight != 0
+        if not len(new_columns):
+            new_starts[row + 1] = count
+
+
+def joined_both_ways(directed: Sparse, lower: float, higher: float, geometric: float = 0.0) -> Sparse:
+    """Each edge as a mixture of the lower, the higher and the geometric mean of its two directions' weights."""
+    reverse = directed.astype(np.float64, copy=False).T.tocsr()
+    reverse.sum_duplicates()
+    parts = csr_parts(reverse.T.tocsr()), csr_parts(reverse), np.array([lower, higher, geometric], float)
+    size = directed.shape[0]
+    out = (starts := np.zeros(size + 1, np.int64)), np.empty(0, np.int32), np.empty(0)
+    over_ranges(lambda start, stop: _merge(*parts, start, stop, out), size, _TASK_ROWS)
+    if count := np.cumsum(starts, out=starts)[-1]:
+        out = starts, np.empty(count, np.int32), np.empty(count)
+        over_ranges(lambda start, stop: _merge(*parts, start, stop, out), size, _TASK_ROWS)
+    return sparse.csr_array((out[2], out[1], starts.astype(np.int32) if count < _END else starts), directed.shape)
+
+
 def symmetric(directed: Sparse, rule: str) -> Sparse:
     """Combine each edge with its reverse: their "mean", the larger ("union") or the smaller ("mutual")."""
-    reverse = directed.T.tocsr()
-    directed = reverse.T.tocsr()  # transposing twice sorts the columns in linear time
-    if check_choice("symmetrize", rule, ("mean", "union", "mutual")) == "mean":
-        return (directed + reverse) / 2
-    return directed.maximum(reverse) if rule == "union" else directed.minimum(reverse)
+    return joined_both_ways(directed, *_RULES[check_choice("symmetrize", rule, _RULES)])

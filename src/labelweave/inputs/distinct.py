@@ -62,8 +62,11 @@ def fingerprints(X: Matrix) -> Array:
     return prints
 
 
-def distinct_rows(prints: Sequence[Array]) -> tuple[Array, Array]:
-    """One row for each set of rows that are equal in every view, in canonical order, and each row's set."""
+def distinct_rows(prints: Sequence[Array], in_order: bool = False) -> tuple[Array, Array]:
+    """One row for each set of rows that are equal in every view, in canonical order, and each row's set.
+
+    With ``in_order`` they stay in their own order instead.
+    """
     heights = prints[0]["height"]
     order = np.argsort(heights)
     starts = np.r_[True, np.diff(heights[order]) != 0]
@@ -73,6 +76,11 @@ def distinct_rows(prints: Sequence[Array]) -> tuple[Array, Array]:
         resorted = np.lexsort(keys[::-1])
         order[tied] = order[tied][resorted]
         starts[tied[1:]] = np.any([key[resorted][1:] != key[resorted][:-1] for key in keys], axis=0)
-    inverse = np.empty(len(order), np.intp)
-    inverse[order] = np.cumsum(starts) - 1
-    return order[starts], inverse
+    first, inverse = order[starts], np.empty(len(order), np.intp)
+    numbers = np.arange(len(first))
+    if in_order:
+        chosen = np.zeros(len(order), bool)
+        chosen[first] = True
+        first, numbers = np.flatnonzero(chosen), (chosen.cumsum() - 1)[first]
+    inverse[order] = numbers[np.cumsum(starts) - 1]
+    return first, inverse

@@ -1,5 +1,8 @@
 """The float64 passes of the solver's outer loop, each in one sweep over the rows."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 
 from labelweave.runtime.arrays import Array
@@ -23,8 +26,7 @@ def _image(matrix: tuple, diagonal: Array, block: Array, out: Array, start: int,
 
 
 @kernel
-def weighted_dots(left: Array, right: Array, weights: Array) -> Array:
-    """``sum_i weights[i] left[i, j] right[i, j]`` for each column j."""
+def _dots(left: Array, right: Array, weights: Array) -> Array:
     dots = np.zeros(left.shape[1])
     for row in range(len(left)):
         for column in range(len(dots)):
@@ -33,11 +35,21 @@ def weighted_dots(left: Array, right: Array, weights: Array) -> Array:
 
 
 @kernel
-def add_scaled(target: Array, block: Array, factors: Array) -> None:
-    """``target += block * factors``, with a factor for each column."""
+def _add(target: Array, block: Array, factors: Array) -> None:
     for row in range(len(target)):
         for column in range(len(factors)):
             target[row, column] += block[row, column] * factors[column]
+
+
+def weighted_dots(left: Array, right: Array, weights: Array) -> Array:
+    """``sum_i weights[i] left[i, j] right[i, j]`` for each column j."""
+    size = _TASK_CELLS // left.shape[1]
+    return reduce(iadd, over_ranges(lambda a, b: _dots(left[a:b], right[a:b], weights[a:b]), len(left), size))
+
+
+def add_scaled(target: Array, block: Array, factors: Array) -> None:
+    """``target += block * factors``, with a factor for each column."""
+    over_ranges(lambda a, b: _add(target[a:b], block[a:b], factors), len(block), _TASK_CELLS // len(factors))
 
 
 def sparse_image(matrix: tuple, diagonal: Array, block: Array) -> Array:

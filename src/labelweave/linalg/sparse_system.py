@@ -10,29 +10,28 @@ import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from labelweave.linalg.sweeps import LANES, Sweeps, aligned_zeros
-from labelweave.runtime.arrays import Array, Sparse, csr_parts, reciprocal
+from labelweave.runtime.arrays import Array, Sparse, csr_parts, inverse_order, reciprocal, spaced
 from labelweave.runtime.devices import chosen_device
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.threads import over_ranges
 
 _CACHED_ROWS = 12_000  # beyond this, a block outgrows a core's cache and rows are reordered
+_TASK_ROWS = 8192
 _DEVICE_PRODUCTS = 4e6  # multiplications in a pass; fewer take no longer than starting a device's kernels
 _uploaded: WeakKeyDictionary[Any, dict[str, Sweeps]] = WeakKeyDictionary()  # kept apart, since systems are saved
 
 
 @kernel
-def _scaled(starts: Array, columns: Array, weights: Array, scale: Array, order: Array, place: Array) -> tuple:
-    """The parts of ``diag(scale) W diag(scale)`` with its rows and columns in ``order``."""
-    new_starts = np.zeros(len(starts), np.int64)
-    new_columns, new_weights = np.empty(len(columns), np.uint32), np.empty(len(columns), np.float32)
-    count = 0
-    for at in range(len(order)):
+def _scale(W: tuple, scale: Array, order: Array, place: Array, S: tuple, start: int, stop: int) -> None:
+    """Fill some rows of ``S = diag(scale) W diag(scale)``, whose rows and columns are in ``order``."""
+    (starts, columns, weights), (new_starts, new_columns, new_weights) = W, S
+    for at in range(start, stop):
         row = order[at]
-        for entry in range(starts[row], starts[row + 1]):
-            new_columns[count] = place[columns[entry]]
-            new_weights[count] = weight = weights[entry] * scale[row] * scale[columns[entry]]
-            count += abs(weight) > 1e-12  # smaller ones only breed slow subnormal numbers
-        new_starts[at + 1] = count
-    return new_starts, new_columns, new_weights
+        for entry in range(np.uint64(starts[row + 1] - starts[row])):
+            old, new = np.uint64(starts[row]) + entry, np.uint64(new_starts[at]) + entry
+            weight = weights[old] * scale[row] * scale[np.uint32(columns[old])]
+            new_columns[new] = place[np.uint32(columns[old])]
+            new_weights[new] = weight if abs(weight) > 1e-12 else 0  # smaller ones only breed slow subnormal numbers
 
 
 @kernel
@@ -50,10 +49,13 @@ def _scatter(block: Array, place: Array, scale: Array, sizes: Array, out: Array)
 
 
 def locality_order(W: Sparse) -> Array:
-    """An order in which linked rows are near each other, if there are enough rows for it to pay."""
-    if W.shape[0] <= _CACHED_ROWS:
-        return np.arange(W.shape[0], dtype=np.int32)
-    return np.ascontiguousarray(reverse_cuthill_mckee(W, symmetric_mode=True), np.int32)
+    """An order in which linked rows are near each other: the rows' own, if they are few or it is one already."""
+    if (size := W.shape[0]) > _CACHED_ROWS and W.nnz:
+        entries = spaced(W.nnz, 1000)
+        spans = np.abs(np.searchsorted(W.indptr, entries.astype(W.indptr.dtype)) - W.indices[entries])
+        if np.median(spans) > _CACHED_ROWS / 4:
+            return np.ascontiguousarray(reverse_cuthill_mckee(W, symmetric_mode=True), np.int32)
+    return np.arange(size, dtype=np.int32)
 
 
 class SparseSystem:
@@ -64,9 +66,10 @@ class SparseSystem:
 
     def __init__(self, W: Sparse, diagonal: Array, order: Array) -> None:
         self.scale = np.sqrt(reciprocal(diagonal))
-        self.order, self.place = order, np.empty_like(order)
-        self.place[order] = np.arange(len(order))
-        self.matrix = _scaled(*csr_parts(W), self.scale, order, self.place)
+        self.order, self.place, parts = order, inverse_order(order), csr_parts(W)
+        starts = np.r_[0, np.diff(parts[0])[order].cumsum()]
+        S = self.matrix = starts, np.empty(starts[-1], np.uint32), np.empty(starts[-1], np.float32)
+        over_ranges(lambda a, b: _scale(parts, self.scale, order, self.place, S, a, b), len(order), _TASK_ROWS)
 
     def _sweeps(self, block: Array) -> Sweeps:
         """The passes for a block of this size, on the chosen device if it is large enough."""
@@ -81,12 +84,15 @@ class SparseSystem:
 
     def _enter(self, sweeps: Sweeps, block: Array, sizes: Array) -> Any:
         scaled = aligned_zeros(len(block), -(-block.shape[1] // LANES) * LANES)
-        _gather(block, self.order, self.scale, reciprocal(sizes), scaled)
+        factors = self.scale, reciprocal(sizes)
+        over_ranges(lambda a, b: _gather(block, self.order[a:b], *factors, scaled[a:b]), len(block), _TASK_ROWS)
         return sweeps.enter(scaled)
 
     def _leave(self, sweeps: Sweeps, scaled: Any, sizes: Array) -> Array:
-        block = np.empty((len(scaled), len(sizes)))
-        _scatter(sweeps.leave(scaled), self.place, self.scale, sizes, block)
+        source, block = sweeps.leave(scaled), np.empty((len(scaled), len(sizes)))
+        over_ranges(
+            lambda a, b: _scatter(source, self.place[a:b], self.scale[a:b], sizes, block[a:b]), len(block), _TASK_ROWS
+        )
         return block
 
     def conjugate_gradients(self, block: Array, sizes: Array, reductions: Array, most_steps: int) -> tuple[Array, int]:

@@ -1,11 +1,15 @@
 """The directions that tell soft groups of points apart."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 from scipy import linalg
 from sklearn.utils.extmath import row_norms
 
 from labelweave.linalg.dense import inner, product
 from labelweave.runtime.arrays import Array
+from labelweave.runtime.threads import over_ranges
 
 _SHRINKAGE = 1.0  # added to the within-group covariance, in units of its mean eigenvalue
 
@@ -15,8 +19,14 @@ class Discriminant:
 
     def __init__(self, points: Array, weights: Array) -> None:
         self.points, self.weights = points, (weights / weights.sum()).astype(np.float32)
-        weighted = points * np.sqrt(self.weights)[:, None]
-        self.scatter = inner(weighted, weighted)
+
+        def scatter(start: int, stop: int) -> Array:
+            weighted = points[start:stop] * np.sqrt(self.weights[start:stop])[:, None]
+            return (weighted.T @ weighted).astype(np.float64)
+
+        self.scatter = reduce(
+            iadd, over_ranges(scatter, len(points), max(2**20 // points.shape[1], 16 * points.shape[1]))
+        )
 
     def _moments(self, shares: Array) -> tuple[Array, Array, Array]:
         """The groups' sizes and whitened means, and the Cholesky factor of their common covariance."""
@@ -52,4 +62,10 @@ class Discriminant:
 
 def widened(points: Array, axes: Array | None) -> Array:
     """Points in the learned metric: beside their discriminant coordinates, which weigh as much."""
-    return points if axes is None else np.hstack([points, product(points, axes)])
+    if axes is None:
+        return points
+    out = np.empty((len(points), sum(axes.shape)), np.float32)
+    over_ranges(
+        lambda a, b: np.concatenate([points[a:b], points[a:b] @ axes], 1, out[a:b]), len(out), 2**19 // len(axes)
+    )
+    return out

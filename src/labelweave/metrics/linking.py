@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from labelweave.graphs.weights import from_lists
+from labelweave.graphs.weights import from_lists, joined_both_ways
 from labelweave.neighbors.index import NeighborIndex
-from labelweave.runtime.arrays import Array, Sparse, entry_rows, reciprocal
+from labelweave.runtime.arrays import Array, Sparse, csr_parts, reciprocal
+from labelweave.runtime.jit import kernel
+from labelweave.runtime.threads import over_ranges
 
 NEIGHBORS = 15
 RECALL = 0.9  # the neighbours that are missed are the far ones, which have little weight
@@ -23,13 +25,17 @@ def link(index: NeighborIndex, k: int = NEIGHBORS, taper: bool = False) -> Spars
     if (k := min(k, len(index) - 1)) < 1:
         return sparse.csr_array((1, 1))
     squared, indices = index.squared_neighbors(k)
-    beyond = squared - squared[:, :1]
-    weights = np.exp(
-        -(_tapered_fall(squared) if taper else _FALL) * beyond * reciprocal(beyond[:, -1:]), dtype=np.float64
-    )
-    reverse = from_lists(weights / weights.sum(1, keepdims=True), indices).T.tocsr()
-    directed = reverse.T.tocsr()
-    return with_unit_degree((1 - _MUTUAL) / 2 * (directed + reverse) + _MUTUAL * directed.multiply(reverse).sqrt())
+    weights, fall = np.empty(squared.shape), _tapered_fall(squared) if taper else _FALL
+
+    def fill(start: int, stop: int) -> None:
+        beyond = squared[start:stop] - squared[start:stop, :1]
+        part = np.exp(-fall * beyond * reciprocal(beyond[:, -1:]), dtype=np.float64)
+        np.divide(part, (part @ np.ones(k))[:, None], out=weights[start:stop])
+
+    over_ranges(fill, len(weights), 8192)
+    W = joined_both_ways(from_lists(weights, indices), (1 - _MUTUAL) / 2, (1 - _MUTUAL) / 2, _MUTUAL)
+    W.data *= W.shape[0] / W.data.sum()
+    return W
 
 
 def _tapered_fall(squared: Array) -> float:
@@ -44,7 +50,7 @@ def _tapered_fall(squared: Array) -> float:
 
 def link_points(points: Array, k: int = NEIGHBORS, taper: bool = False) -> Sparse:
     """``link`` for points that need no index of their own afterwards."""
-    return link(NeighborIndex(points, recall=RECALL), k, taper)
+    return link(NeighborIndex.of_nodes(points, RECALL), k, taper)
 
 
 def with_unit_degree(W: Sparse) -> Sparse:
@@ -52,10 +58,23 @@ def with_unit_degree(W: Sparse) -> Sparse:
     return W * (W.shape[0] / (W.data.sum() or 1))
 
 
+@kernel
+def _inside(starts: Array, columns: Array, weights: Array, groups: Array, degrees: Array) -> float:
+    """The weight of the edges within groups. ``degrees`` gains that of each group's edges."""
+    inside = 0.0
+    for row in range(len(groups)):
+        total = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            total += weights[entry]
+            inside += weights[entry] * (groups[np.uint32(columns[entry])] == groups[row])
+        degrees[groups[row]] += total
+    return inside
+
+
 def modularity(W: Sparse, groups: Array) -> float:
     """The share of edge weight inside groups: 1 if all of it is, 0 at the level of chance."""
     if not W.nnz:
         return 0.0
-    own, total = groups[entry_rows(W)], W.data.sum()
-    chance = np.sum((np.bincount(own, W.data) / total) ** 2)
-    return float((W.data[own == groups[W.indices]].sum() / total - chance) / max(1 - chance, 1e-9))
+    inside = _inside(*csr_parts(W), groups, degrees := np.zeros(groups.max() + 1))
+    chance = np.sum((degrees / degrees.sum()) ** 2)
+    return float((inside / degrees.sum() - chance) / max(1 - chance, 1e-9))

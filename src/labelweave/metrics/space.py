@@ -7,7 +7,7 @@ from sklearn.utils.extmath import row_norms
 from labelweave.linalg.dense import inner, principal_axes, product
 from labelweave.metrics.columns import column_factors
 from labelweave.neighbors.collection import Collection
-from labelweave.neighbors.lazy import LazyPoints, held, over_blocks
+from labelweave.neighbors.lazy import held, over_blocks, placed_lazily
 from labelweave.runtime.arrays import Array, Matrix, Sparse
 from labelweave.runtime.threads import over_ranges, serial_blas
 
@@ -92,9 +92,7 @@ class Space:
     @serial_blas()
     def place(self, X: Matrix) -> tuple[Array, Array]:
         """``coordinates`` and ``radii`` for new rows of the view."""
-        return self._project(
-            LazyPoints(self.frame, X, np.arange(X.shape[0])) if self.frame.dense else self.frame.place(X)
-        )
+        return self._project(placed_lazily(self.frame, X, np.arange(X.shape[0])))
 
     def beyond(self, radii: Array, weights: Sparse) -> Array:
         """Which rows lie far outside both most nodes and their own neighbours, on which they have ``weights``."""

@@ -12,13 +12,13 @@ import numpy as np
 
 from labelweave.neighbors.exact import exact_lists, rerank
 from labelweave.neighbors.lazy import Points
-from labelweave.neighbors.lists import empty_lists, listed_rows, unpack
+from labelweave.neighbors.lists import empty_lists, listed_rows, looked_up, unpack
 from labelweave.neighbors.panels import panel_centres, panel_order
 from labelweave.neighbors.recall import measure_recall, sample_queries
 from labelweave.neighbors.scan import PANEL, pack, scan
 from labelweave.neighbors.sketch import ORDER_WIDTH, Sketch
 from labelweave.neighbors.walk import two_way_links, walk
-from labelweave.runtime.arrays import Array
+from labelweave.runtime.arrays import Array, inverse_order
 from labelweave.runtime.errors import InputWarning
 from labelweave.runtime.threads import THREADS, parallel_map
 
@@ -37,9 +37,8 @@ class _Side:
         short, missed = sketch.shorten(points, width or ORDER_WIDTH)
         leading = np.ascontiguousarray(short[:, :ORDER_WIDTH])
         self.order = panel_order(leading)
-        self.centres = panel_centres(leading[self.order])
-        self.place = np.empty_like(self.order)
-        self.place[self.order] = np.arange(len(points))
+        self.centres = panel_centres(leading, self.order)
+        self.place = inverse_order(self.order)
         if rough:
             self.points, self.offsets = sketch.rounded(
                 short if width else points, missed if width else None, self.place
@@ -110,7 +109,7 @@ class _Search:
 
     def candidates(self, places: Array | slice, count: int) -> Array:
         """The first ``count`` rows, by their original numbers, for the queries at ``places``."""
-        return self.rows.order[listed_rows(self.lists[places], count)]
+        return looked_up(self.rows.order, listed_rows(self.lists[places], count))
 
 
 def approximate_lists(

@@ -4,13 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.inputs.distinct import distinct_rows, fingerprints
 from labelweave.inputs.features import check_views
+from labelweave.neighbors.frame import Frame
 from labelweave.neighbors.index import NeighborIndex
-from labelweave.neighbors.lazy import Points, among
-from labelweave.runtime.arrays import Matrix
+from labelweave.neighbors.lazy import LazyPoints, Points, among
+from labelweave.neighbors.panels import panel_order
+from labelweave.neighbors.sketch import Sketch
+from labelweave.runtime.arrays import Matrix, inverse_order
 from labelweave.runtime.errors import InputError
+
+_CACHED_NODES = 50_000
+_AXES = 16
 
 
 class Collection:
@@ -33,7 +40,17 @@ class Collection:
         self.rows = self.node_of_row = np.arange(next(iter(views.values())).shape[0])
         if merge:
             self.rows, self.node_of_row = distinct_rows(list(self._prints.values()))
+        self._local = merge and len(self) > _CACHED_NODES and self._bring_neighbors_together()
         self._indexes: dict[tuple[str, str], NeighborIndex] = {}
+
+    def _bring_neighbors_together(self) -> bool:
+        """Renumber the nodes so that near ones have near numbers. Every pass over a graph then stays in the cache."""
+        name = next((name for name in self._prints if not sparse.issparse(self.views[name])), None)
+        if name is not None:
+            points = LazyPoints(Frame(self.views[name], self.rows, "euclidean"), self.views[name], self.rows)
+            order = panel_order(Sketch(points, _AXES).shorten(points, _AXES)[0])
+            self.rows, self.node_of_row = self.rows[order], inverse_order(order)[self.node_of_row].astype(np.intp)
+        return name is not None
 
     @classmethod
     def of(cls, X: Any) -> "Collection":
@@ -49,7 +66,9 @@ class Collection:
             raise InputError(f"There is no view {view!r}. The views are {', '.join(map(repr, self.views))}.")
         if (view, metric) not in self._indexes:
             prints = self._prints[view][self.rows]
-            self._indexes[view, metric] = NeighborIndex.of_rows(self.views[view], self.rows, prints, metric)
+            self._indexes[view, metric] = NeighborIndex.of_rows(
+                self.views[view], self.rows, prints, metric, self._local
+            )
         return self._indexes[view, metric]
 
     def points(self, view: str) -> Matrix:

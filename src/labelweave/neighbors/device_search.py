@@ -46,7 +46,7 @@ class _Cells:
         self.centres = None
         if divided:
             sample = rows[spaced(len(rows), PANEL * int(len(rows) ** 0.5 / 2))]
-            self.centres = torch.tensor(panel_centres(sample[panel_order(sample)]), device=device)
+            self.centres = torch.tensor(panel_centres(sample, panel_order(sample)), device=device)
             self.home = torch.cat([tile.argmin(1) for _, tile in _distances(self.rows, self.centres)]).cpu().numpy()
         self.order = torch.tensor(np.argsort(self.home, kind="stable"), device=device)
         self.rows = self.rows[self.order]

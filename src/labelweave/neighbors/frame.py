@@ -58,6 +58,11 @@ class Frame:
         spreads = np.sort(spreads[spreads > 0])
         self.unit = float(spreads[len(spreads) // 2]) if len(spreads) else 1.0
 
+    @classmethod
+    def plain(cls, width: int) -> "Frame":
+        """The frame that leaves points as they are."""
+        return cls(np.zeros((1, width)), np.zeros(1, int), "euclidean")
+
     def _measured(self, X: Matrix) -> Matrix:
         if self.dense == sparse.issparse(X):
             X = X.toarray() if self.dense else sparse.csr_array(X)

@@ -8,10 +8,28 @@ from labelweave.inputs.distinct import distinct_rows, fingerprints
 from labelweave.inputs.features import check_matrix
 from labelweave.inputs.settings import check_choice, check_count, check_number
 from labelweave.neighbors.frame import Frame
-from labelweave.neighbors.lazy import LazyPoints, Points, held, in_file
+from labelweave.neighbors.lazy import Points, held, in_file, placed_lazily
+from labelweave.neighbors.lists import looked_up
 from labelweave.neighbors.search import RECALL, search_points
-from labelweave.runtime.arrays import Array, Matrix
+from labelweave.runtime.arrays import Array, Matrix, inverse_order
 from labelweave.runtime.errors import InputError
+from labelweave.runtime.jit import kernel
+from labelweave.runtime.threads import over_ranges
+
+_METRICS = ("euclidean", "cosine")
+
+
+@kernel
+def _others(
+    squared: Array, rows: Array, point_of_row: Array, start: int, stop: int, lengths: Array, out: Array
+) -> None:
+    """Each row's list without the row itself, which among many copies may be missing from it anyway."""
+    for row in range(start, stop):
+        point, at = point_of_row[row], 0
+        for rank in range(out.shape[1]):
+            at += rows[point, at] == row
+            lengths[row, rank], out[row, rank] = squared[point, at], rows[point, at]
+            at += 1
 
 
 class NeighborIndex:
@@ -47,29 +65,36 @@ class NeighborIndex:
 
     def __init__(self, X: Any, metric: str = "euclidean", recall: float = RECALL, *, copy: bool = True) -> None:
         X = check_matrix(X)
-        self._prepare(X, np.arange(X.shape[0]), fingerprints(X), metric, recall)
+        check_choice("metric", metric, _METRICS)
+        first, point_of_row = distinct_rows([fingerprints(X)])
+        self._start(Frame(X, first, metric), point_of_row, 1.0 if recall == 1 else check_number("recall", recall, 1))
+        self.points: Points = placed_lazily(self.frame, X, first)  # one for each set of equal rows
         if copy:
             self.hold()
 
-    @classmethod
-    def of_rows(cls, X: Matrix, which: Array, prints: Array, metric: str) -> "NeighborIndex":
-        """An index of the rows ``which`` of a checked matrix, given their fingerprints. It makes no copy."""
-        index = cls.__new__(cls)
-        index._prepare(X, which, prints, metric, RECALL)
-        return index
-
-    def _prepare(self, X: Matrix, which: Array, prints: Array, metric: str, recall: float) -> None:
-        check_choice("metric", metric, ("euclidean", "cosine"))
-        self.recall = 1.0 if recall == 1 else check_number("recall", recall, below=1)
-        first, self.point_of_row = distinct_rows([prints])
-        self.frame = Frame(X, which[first], metric)
-        # There is one point for each set of equal rows.
-        self.points: Points = (
-            LazyPoints(self.frame, X, which[first]) if self.frame.dense else self.frame.place(X, which[first])
-        )
-        self.measured_recall = 1.0
+    def _start(self, frame: Frame, point_of_row: Array, recall: float) -> None:
+        self.frame, self.point_of_row, self.recall, self.measured_recall = frame, point_of_row, recall, 1.0
         self._found: tuple[Array, Array] | None = None
         self._expected = 1
+
+    @classmethod
+    def of_rows(cls, X: Matrix, which: Array, prints: Array, metric: str, in_order: bool) -> "NeighborIndex":
+        """An index of the rows ``which`` of a checked matrix, given their fingerprints. It makes no copy.
+
+        With ``in_order`` its points keep the order of those rows, which must not depend on the input's.
+        """
+        index, (first, point_of_row) = cls.__new__(cls), distinct_rows([prints], in_order)
+        index._start(Frame(X, which[first], check_choice("metric", metric, _METRICS)), point_of_row, RECALL)
+        index.points = placed_lazily(index.frame, X, which[first])
+        return index
+
+    @classmethod
+    def of_nodes(cls, points: Array, recall: float) -> "NeighborIndex":
+        """An index that shares the float32 points of a collection's nodes, which are of a size near 1."""
+        index, (first, point_of_row) = cls.__new__(cls), distinct_rows([fingerprints(points)], in_order=True)
+        index._start(Frame.plain(points.shape[1]), point_of_row, recall)
+        index.points = np.ascontiguousarray(points if len(first) == len(points) else points[first], np.float32)
+        return index
 
     def __len__(self) -> int:
         return len(self.point_of_row)
@@ -105,10 +130,9 @@ class NeighborIndex:
             wide = min(max(k, self._expected), len(self) - 1)
             length = min(wide + 1, self.points.shape[0])
             *found, self.measured_recall = search_points(points := self._searched(), points, length, self.recall)
-            squared, indices = (part[self.point_of_row] for part in self._to_rows(found[0], found[1], wide + 1))
-            others = indices != np.arange(len(self))[:, None]
-            others[others.all(1), -1] = False  # among many copies, a row may be missing from its own list
-            self._found = squared[others].reshape(len(self), wide), indices[others].reshape(len(self), wide)
+            squared, indices = self._to_rows(found[0], found[1], wide + 1)
+            self._found = own = np.empty((len(self), wide), np.float32), np.empty((len(self), wide), np.int32)
+            over_ranges(lambda a, b: _others(squared, indices, self.point_of_row, a, b, *own), len(self), 2**14)
         return self._found[0][:, :k], self._found[1][:, :k]
 
     def squared_query(self, points: Matrix, k: int) -> tuple[Array, Array]:
@@ -118,9 +142,9 @@ class NeighborIndex:
 
     def _to_rows(self, squared: Array, points: Array, length: int) -> tuple[Array, Array]:
         """Replace each point in the lists by the rows that it stands for, up to ``length`` rows."""
+        if len(self) == self.points.shape[0]:
+            return squared, looked_up(inverse_order(self.point_of_row), points)
         rows = np.argsort(self.point_of_row, kind="stable").astype(np.int32)
-        if len(rows) == self.points.shape[0]:
-            return squared, rows[points]
         copies = np.bincount(self.point_of_row)
         taken = np.diff(np.minimum(copies[points].cumsum(1), length), axis=1, prepend=0).ravel()
         starts = (copies.cumsum() - copies)[points].ravel() - (taken.cumsum() - taken)

@@ -29,6 +29,11 @@ class LazyPoints:
         return self.frame.place(self.X, self.which[rows])
 
 
+def placed_lazily(frame: Frame, X: Matrix, which: Array) -> Points:
+    """``frame.place(X, which)``, put off unless the points stay sparse."""
+    return LazyPoints(frame, X, which) if frame.dense else frame.place(X, which)
+
+
 def held(points: Points) -> Matrix:
     """All the points in memory."""
     return points[:] if isinstance(points, LazyPoints) else points

@@ -4,11 +4,15 @@ An entry packs a squared distance (float32 bits, which sort as integers) above a
 one integer comparison orders by distance and breaks ties by row.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.simd import clamp, load, store
+from labelweave.runtime.threads import over_ranges
 
 _STEP = 8
 EMPTY = 0x7F800000_FFFFFFFF  # infinitely far, row -1
@@ -21,14 +25,29 @@ def empty_lists(count: int, length: int) -> Array:
     return lists
 
 
+def _by_blocks(fill: Callable[[Array, Array], Any], source: Array, length: int, kind: type) -> Array:
+    out = np.empty((len(source), length), kind)
+    over_ranges(lambda start, stop: fill(source[start:stop], out[start:stop]), len(out), 2**17 // length)
+    return out
+
+
 def listed_rows(lists: Array, length: int) -> Array:
     """The rows of each list's first ``length`` entries."""
-    return lists[:, 1 : length + 1].astype(np.int32)
+    entries = lists[:, 1 : length + 1]
+    return _by_blocks(lambda part, out: np.copyto(out, part, "unsafe"), entries, entries.shape[1], np.int32)
+
+
+def looked_up(table: Array, rows: Array) -> Array:
+    """``table[rows]`` for int32 lists of rows, on all cores."""
+    return _by_blocks(lambda part, out: table.take(part, out=out, mode="wrap"), rows, rows.shape[1], np.int32)
 
 
 def unpack(lists: Array, length: int) -> tuple[Array, Array]:
     """The squared distances and rows of each list's first ``length`` entries."""
-    return (lists[:, 1 : length + 1] >> 32).astype(np.int32).view(np.float32), listed_rows(lists, length)
+    bits = _by_blocks(
+        lambda part, out: np.copyto(out, part >> 32, "unsafe"), lists[:, 1 : length + 1], length, np.int32
+    )
+    return bits.view(np.float32), listed_rows(lists, length)
 
 
 def renumbered(lists: Array, rows: Array) -> Array:

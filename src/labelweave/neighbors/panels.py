@@ -5,7 +5,7 @@ import numpy as np
 from labelweave.neighbors.scan import PANEL
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
-from labelweave.runtime.threads import parallel_map
+from labelweave.runtime.threads import over_ranges, parallel_map
 
 _SAMPLE = 256
 _PASSES = 5
@@ -64,8 +64,17 @@ def panel_order(rows: Array) -> Array:
     return np.concatenate(parallel_map(lambda part: np.concatenate(_split_fully(rows, part)), parts))
 
 
-def panel_centres(rows: Array) -> Array:
-    """The mean of each run of ``PANEL`` rows."""
-    whole = len(rows) // PANEL * PANEL
-    centres = rows[:whole].reshape(-1, PANEL, rows.shape[1]).mean(1)
-    return centres if whole == len(rows) else np.vstack([centres, rows[whole:].mean(0)])
+@kernel
+def _centres(rows: Array, order: Array, out: Array) -> None:
+    for panel in range(len(out)):
+        members = order[panel * PANEL : (panel + 1) * PANEL]
+        for member in members:
+            for column in range(rows.shape[1]):
+                out[panel, column] += rows[member, column] / np.float32(len(members))
+
+
+def panel_centres(rows: Array, order: Array) -> Array:
+    """The mean of each run of ``PANEL`` rows in ``order``."""
+    out = np.zeros((-(-len(rows) // PANEL), rows.shape[1]), np.float32)
+    over_ranges(lambda a, b: _centres(rows, order[a * PANEL :], out[a:b]), len(out), 256)
+    return out

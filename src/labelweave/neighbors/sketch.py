@@ -33,7 +33,8 @@ def _round(rows: Array, centre: Array, missed: Array, place: Array, radius: floa
 class Sketch:
     """Leading principal axes of ``rows``, from a sample."""
 
-    def __init__(self, rows: Points) -> None:
+    @serial_blas()
+    def __init__(self, rows: Points, most: int = _WIDTHS[-1]) -> None:
         sample = rows[:: max(len(rows) // _SAMPLE, 1)]
         self.widths = [width for width in _WIDTHS if 2 * width <= rows.shape[1]]
         centred = sample - sample.mean(0)
@@ -41,7 +42,7 @@ class Sketch:
         sample = sample[lengths <= 10 * np.median(lengths)]  # outliers would take the axes
         self.mean = sample.mean(0)
         self.radius = 2 * float(np.linalg.norm(sample - self.mean, axis=1).max()) or 1.0
-        self.axes = principal_axes(sample - self.mean, max([ORDER_WIDTH, *self.widths]), passes=1)[0]
+        self.axes = principal_axes(sample - self.mean, min(max([ORDER_WIDTH, *self.widths]), most), passes=1)[0]
 
     @serial_blas()
     def shorten(self, rows: Points, width: int) -> tuple[Array, Array]:

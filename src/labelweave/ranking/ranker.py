@@ -90,7 +90,7 @@ class Ranker(BaseRanker):
         if size < _FEW:
             self._axes, self._points = np.eye(points.shape[1], dtype=np.float32), points
             return link_points(points, max(size // 3, 2))
-        index = NeighborIndex(points, recall=RECALL)
+        index = NeighborIndex.of_nodes(points, RECALL)
         self._axes = smooth_axes(points, link(index, taper=True))
         self._far = np.flatnonzero(Surroundings([("points", index)]).far)
         self._points = product(points, self._axes)

@@ -26,6 +26,13 @@ def reciprocal(values: Array) -> Array:
     return np.divide(1.0, values, out=np.zeros(values.shape, np.result_type(values, 1.0)), where=values != 0)
 
 
+def inverse_order(order: Array) -> Array:
+    """The place of each number in a permutation."""
+    place = np.empty(len(order), np.int32)
+    place[order] = np.arange(len(order), dtype=np.int32)
+    return place
+
+
 def spaced(count: int, most: int) -> Array:
     """Up to ``most`` of ``count`` nodes, evenly spaced in their canonical order."""
     return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -63,6 +63,8 @@ def parallel_map(work: Callable[[Item], Result], items: Sequence[Item], title: s
     The caller works too, so nested calls cannot deadlock, and an error or Ctrl-C stops the
     other threads after their current item.
     """
+    if len(items) == 1 and not title:
+        return [work(items[0])]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
 

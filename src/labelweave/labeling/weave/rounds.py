@@ -114,7 +114,8 @@ def weave(ground: Ground, labels: Labels) -> Woven:
             woven.axes = discriminant.axes(shares)
             # Where no hyperplanes part the classes, the axes would only distort the graph.
             woven.axes *= min(discriminant.explained(shares, woven.axes) / _SEPARABLE, 1)
-            woven.index = NeighborIndex(widened(points, woven.axes), recall=RECALL)
+            woven.index, woven.spreader = None, spreader  # frees the last round's before the next are made
+            woven.index = NeighborIndex.of_nodes(widened(points, woven.axes), RECALL)
             woven.spreader = Spreader(mixed(link(woven.index, ground.k, taper=True), ground.fixed), spreader.damping)
             woven.spreader.order = spreader.order
             woven.last = woven.spreader.spread(labels, ground.breadths, woven.last.raw)

@@ -4,29 +4,57 @@ import numpy as np
 
 from labelweave.labeling.problem import Labels
 from labelweave.runtime.arrays import Array
+from labelweave.runtime.jit import kernel
+from labelweave.runtime.threads import over_ranges
 
 _PRIOR_STEPS = 30
+_TASK_CELLS = 100_000
+
+
+@kernel
+def _centre(scores: Array, out: Array, best: Array) -> None:
+    for row in range(len(scores)):
+        total, top = 0.0, scores[row, 0]
+        for column in range(scores.shape[1]):
+            total, top = total + scores[row, column], max(top, scores[row, column])
+        for column in range(scores.shape[1]):
+            out[row, column] = scores[row, column] - total / scores.shape[1]
+        best[row] = top - total / scores.shape[1]
 
 
 def standardized(scores: Array, labels: Labels) -> Array:
     """Float32 scores with mean 0 in each row, whose winner is 1 on average over the unlabelled rows."""
-    scores = scores.astype(np.float32)
-    scores -= (scores @ np.full(scores.shape[1], 1 / scores.shape[1], np.float32))[:, None]
-    best = row_maxima(scores)
-    typical = best[~labels.mask].mean() if len(labels.nodes) < labels.size else 0
-    scores /= max(typical, 1e-3 * best.mean(), 1e-30)
-    return scores
+    out, best = np.empty(scores.shape, np.float32), np.empty(len(scores))
+    over_ranges(lambda a, b: _centre(scores[a:b], out[a:b], best[a:b]), len(out), _TASK_CELLS // out.shape[1])
+    free, total = labels.size - len(labels.nodes), best.sum()
+    typical = (total - best[labels.nodes].sum()) / free if free else 0
+    out /= np.float32(max(typical, 1e-3 * total / len(best), 1e-30))
+    return out
 
 
 def row_maxima(scores: Array) -> Array:
     return scores[np.arange(len(scores)), scores.argmax(1)]  # several times faster than max on short rows
 
 
-def softmax(scores: Array, sharpness: float | Array = 1.0) -> Array:
-    shares = scores - row_maxima(scores)[:, None]
-    shares *= sharpness
-    np.exp(np.maximum(shares, -60, out=shares), out=shares)
-    shares /= (shares @ np.ones(shares.shape[1], shares.dtype))[:, None]
+@kernel
+def _below_best(scores: Array, sharpness: float, out: Array) -> None:
+    for row in range(len(scores)):
+        top = scores[row, 0]
+        for column in range(scores.shape[1]):
+            top = max(top, scores[row, column])
+        for column in range(scores.shape[1]):
+            out[row, column] = max((scores[row, column] - top) * sharpness, -60)
+
+
+def softmax(scores: Array, sharpness: float = 1.0) -> Array:
+    shares, ones = np.empty(scores.shape, scores.dtype), np.ones(scores.shape[1], scores.dtype)
+
+    def fill(start: int, stop: int) -> None:
+        _below_best(scores[start:stop], float(sharpness), part := shares[start:stop])
+        np.exp(part, out=part)
+        part /= (part @ ones)[:, None]
+
+    over_ranges(fill, len(scores), _TASK_CELLS // len(ones))
     return shares
 
 

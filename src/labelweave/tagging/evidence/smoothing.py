@@ -24,7 +24,7 @@ class Smoothing:
     """
 
     def __init__(self, points: Array) -> None:
-        index = NeighborIndex(points, recall=RECALL)
+        index = NeighborIndex.of_nodes(points.copy(), RECALL)
         W = link(index)
         self.surroundings = Surroundings([("", index)])
         degrees = W.sum(1) + (W.nnz == 0)
