@@ -85,7 +85,7 @@ class Search:
         self.capacity, self.length = max(-(-size // regions), min(self.count // regions, largest)), k + self.own
         stand_in = np.broadcast_to(np.float32(0), (self.count, width))
         exact = is_exact(stand_in, X if hasattr(X, "nnz") else np.broadcast_to(stand_in[0], X.shape), k + 1, recall)
-        self.sample = sample_queries(self.count)[: 0 if exact else None]
+        self.sample = sample_queries(self.count, 1 if exact else recall)
 
         pieces = pieces_of(X, -(-size // regions), workers)
         asking = pieces if queries is None else pieces_of(queries, self.capacity, workers, "queries")

@@ -7,9 +7,8 @@ from labelweave.graphs.base import ViewGraph
 from labelweave.graphs.weights import WIDTH_NEIGHBORS, exponents, symmetric
 from labelweave.inputs.settings import check_choice, check_number
 from labelweave.neighbors.index import NeighborIndex
-from labelweave.neighbors.recall import sample_queries
 from labelweave.neighbors.spanning import LISTED, spanning_edges
-from labelweave.runtime.arrays import Array, Sparse
+from labelweave.runtime.arrays import Array, Sparse, spaced
 from labelweave.runtime.errors import InputError
 
 _MOST_EDGES = 50_000_000
@@ -99,7 +98,7 @@ class EpsilonGraph(_EdgeGraph):
 
     def edges(self, index: NeighborIndex) -> tuple[Array, Array, Array]:
         limit = self._squared_radius(index) * (1 + 1e-5)  # a pair exactly at the radius survives rounding
-        _edges_within(index, sample_queries(len(index)), limit)  # a sample shows quickly if there are too many
+        _edges_within(index, spaced(len(index), 384), limit)  # a sample shows quickly if there are too many
         return _edges_within(index, np.arange(len(index)), limit)
 
 

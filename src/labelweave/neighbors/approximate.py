@@ -7,6 +7,7 @@ queries at once. Each round follows more links, and no pair is measured twice.
 
 import time
 import warnings
+from collections import deque
 
 import numpy as np
 
@@ -17,13 +18,16 @@ from labelweave.neighbors.panels import panel_centres, panel_order
 from labelweave.neighbors.recall import measure_recall, sample_queries
 from labelweave.neighbors.scan import PANEL, pack, scan
 from labelweave.neighbors.sketch import ORDER_WIDTH, Sketch
-from labelweave.neighbors.walk import two_way_links, walk
+from labelweave.neighbors.walk import scratch, two_way_links, walk
 from labelweave.runtime.arrays import Array, inverse_order
 from labelweave.runtime.errors import InputWarning
-from labelweave.runtime.threads import THREADS, parallel_map
+from labelweave.runtime.threads import THREADS, over_ranges, parallel_map
 
 _FIRST_ROWS = 384  # rows that a panel measures before there is a graph to follow
-_FAR_OFF = 0.8  # after a first round with less recall, the next beam would not be enough
+_FAR_OFF = 4  # with this many times the misses that are allowed, the next beam would not be enough
+_MANY_PANELS, _START_RECALL = 20_000, 0.9  # with more, the nearest panels are themselves found by this search
+_TASK_PANELS = 8
+_GAINING = 0.75  # of the misses before a round
 _MOST_LINKS = 48
 _HOPELESS = 0.35  # if the rounds would meet more than this share of all pairs, measuring them all is cheaper
 _LONG_WAIT = 60  # seconds
@@ -31,39 +35,47 @@ _BEAMS = (8, 12, 16, 20, 24, 32, 48, 64, 96, 128)
 
 
 class _Side:
-    """Queries or rows in panel order. ``rough`` ones are rounded, and cut to ``width`` axes if that is given."""
+    """Queries or rows in panel order. At first they are rounded, and cut to ``width`` axes if that is given."""
 
-    def __init__(self, points: Points, sketch: Sketch, rough: bool, width: int | None) -> None:
+    def __init__(self, points: Points, sketch: Sketch, width: int | None) -> None:
         short, missed = sketch.shorten(points, width or ORDER_WIDTH)
         leading = np.ascontiguousarray(short[:, :ORDER_WIDTH])
-        self.order = panel_order(leading)
-        self.centres = panel_centres(leading, self.order)
-        self.place = inverse_order(self.order)
-        if rough:
-            self.points, self.offsets = sketch.rounded(
-                short if width else points, missed if width else None, self.place
-            )
-        else:
-            self.points, self.offsets = points[self.order], np.zeros(len(points), np.float32)
+        self.true, self.order = points, panel_order(leading)
+        self.centres, self.place = panel_centres(leading, self.order), inverse_order(self.order)
+        self.points, self.offsets = sketch.rounded(short if width else points, missed if width else None, self.place)
+
+    def sharpen(self) -> None:
+        self.points, self.offsets = self.true[self.order], np.zeros(len(self.order), np.float32)
 
 
 class _Search:
     """The lists of all panels, and the rows that each has measured."""
 
-    def __init__(self, queries: _Side, rows: _Side, length: int) -> None:
-        self.queries, self.rows, self.length = queries, rows, length
-        self.lists = empty_lists(len(queries.points), length)
-        starts = min(max(_FIRST_ROWS, 2 * length) // PANEL + 1, len(rows.centres))
-        nearest = listed_rows(exact_lists(queries.centres, rows.centres, starts), starts)
+    def __init__(self, queries: _Side, rows: _Side, length: int, longest: int) -> None:
+        self.queries, self.rows = queries, rows
+        starts = min(max(_FIRST_ROWS, longest) // PANEL + 1 + (longest >= _FIRST_ROWS), len(rows.centres))
+        if queries is rows and len(rows.centres) > _MANY_PANELS:
+            nearest = approximate_lists(rows.centres, rows.centres, starts, _START_RECALL, "")[0]
+        else:
+            nearest = exact_lists(queries.centres, rows.centres, starts)
+        members = listed_rows(nearest, starts)[:, :, None] * PANEL + np.arange(PANEL, dtype=np.int32)
+        self.seen = [own[own < len(rows.points)] for own in members]
+        self._measure_seen(length)
 
-        def begin(panel: int) -> Array:
-            members = (nearest[panel][:, None] * PANEL + np.arange(PANEL, dtype=np.int32)).ravel()
-            members = members[members < len(rows.points)]
+    def _measure_seen(self, length: int) -> None:
+        self.length, self.lists = length, empty_lists(len(self.queries.points), length)
+
+        def measure(panel: int) -> None:
             packed, lists = self._open(panel)
-            scan(packed, rows.points, rows.offsets, members, lists, length)
-            return members
+            scan(packed, self.rows.points, self.rows.offsets, self.seen[panel], lists, length)
 
-        self.seen = parallel_map(begin, range(len(queries.centres)))
+        parallel_map(measure, range(len(self.seen)))
+
+    def sharpen(self, length: int) -> None:
+        """Go on with true rows, and lists of this length."""
+        for side in {self.queries, self.rows}:
+            side.sharpen()
+        self._measure_seen(length)
 
     def _open(self, panel: int) -> tuple[Array, Array]:
         part = slice(panel * PANEL, (panel + 1) * PANEL)
@@ -72,11 +84,20 @@ class _Search:
     def follow(self, links: Array, beam: int, title: str) -> None:
         """Follow links from the first ``beam`` entries of each list until those stop changing."""
 
-        def extend(panel: int) -> Array:
-            packed, lists = self._open(panel)
-            return walk(packed, self.rows.points, self.rows.offsets, lists, self.length, beam, links, self.seen[panel])
+        rooms, rows = deque[tuple](), self.rows  # each thread finds one free, or makes one
 
-        self.seen = parallel_map(extend, range(len(self.seen)), title)
+        def extend(start: int, stop: int) -> None:
+            try:
+                room = rooms.pop()
+            except IndexError:
+                room = scratch(len(rows.points))
+            for panel in range(start, stop):
+                packed, lists = self._open(panel)
+                seen = self.seen[panel]
+                self.seen[panel] = walk(packed, rows.points, rows.offsets, lists, self.length, beam, links, seen, room)
+            rooms.append(room)
+
+        over_ranges(extend, len(self.seen), _TASK_PANELS, title)
 
     def exhaust(self, title: str) -> None:
         """Measure every pair that is left, and say early if that will take long."""
@@ -119,7 +140,7 @@ def approximate_lists(
 
     ``graph`` holds each row's nearest rows. It is left out when the queries are the rows.
     """
-    sample, shortlist = sample_queries(len(queries)), max(32, 2 * length)
+    sample, shortlist = sample_queries(len(queries), recall), max(32, 2 * length)
     probes, depth = queries[sample], min(3 * shortlist, len(rows))
     truth, nearest = unpack(exact_lists(probes, rows, depth), depth)
     sketch = Sketch(rows)
@@ -129,23 +150,25 @@ def approximate_lists(
         found = unpack(rerank(probes, rows, np.arange(len(probes)), candidates, length), length)[0]
         return measure_recall(found, truth[:, :length], int(graph is None))
 
-    # If rough rows and short lists do not reach the recall, start again with true rows and long lists.
-    for rough, held in ((True, shortlist), (False, depth)):
-        width = sketch.enough_width(probes, rows, nearest, length, shortlist) if rough else None
-        side = _Side(rows, sketch, rough, width)
-        search = _Search(side if graph is None else _Side(queries, sketch, rough, width), side, held)
-        kept, best, least = held if width else length + 2, 0.0, 0.0
-        beams = iter(beam for beam in _BEAMS if beam <= held)
-        for beam in beams:
-            degree = min(beam, _MOST_LINKS)
-            near = listed_rows(search.lists, degree) if graph is None else side.place[graph[side.order, :degree]]
+    width = sketch.enough_width(probes, rows, nearest, length, shortlist)
+    side, beams = _Side(rows, sketch, width), deque(_BEAMS)
+    search = _Search(side if graph is None else _Side(queries, sketch, width), side, shortlist, depth)
+    for rough in True, False:  # true rows and long lists, only if rough rows and short ones miss the recall
+        if not rough:
+            search.sharpen(depth)
+        kept, best, least, hopeless = shortlist if rough and width else length + 2, 0.0, 0.0, False
+        while beams and beams[0] <= search.length:
+            degree = min(beam := beams.popleft(), _MOST_LINKS)
+            near = search.lists[:, 1 : degree + 1] if graph is None else side.place[graph[side.order, :degree]]
             search.follow(two_way_links(near), beam, title)
             measured, least = recall_of(search, kept)
             hopeless = least < recall and search.is_hopeless(sample, nearest[:, int(graph is None) : length], recall)
             if least >= recall or measured <= best or hopeless:
                 break
-            if not best and measured < _FAR_OFF:
-                next(beams)
+            if 1 - measured > _FAR_OFF * (1 - recall) and len(beams) > 1 and beams[1] <= search.length:
+                beams.popleft()
+            if (not beams or beams[0] > search.length) and 1 - measured < _GAINING * (1 - best):
+                beams.appendleft(beam)  # on the improved graph, the widest beam finds more
             best = measured
         if least < recall and (not rough or hopeless):
             search.exhaust(title)

@@ -90,7 +90,7 @@ def device_lists(
     """Squared distances to each query's nearest rows, those rows, the measured recall, and the queries to redo."""
     cells, probes, measured = _Cells(rows, device, divided=recall < 1), 0, 1.0
     if recall < 1:
-        sample = queries[sample_queries(len(queries))]
+        sample = queries[sample_queries(len(queries), recall)]
         truth, nearest = unpack(exact_lists(sample, rows, length), length)
         ranks = cells.ranks(sample, nearest)
         for probes in np.unique(ranks + 1).tolist():

@@ -8,15 +8,21 @@ from labelweave.neighbors.scan import PANEL, pack, scan
 from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.simd import prefetch
 from labelweave.runtime.threads import over_ranges, parallel_map
 
 _BLOCK = 2**21  # cells of a file that are read at once
+_PREFETCHED = 128  # columns, after which the processor has seen the pattern
 
 
 @kernel
 def _measure(queries: Array, rows: Array, which: Array, candidates: Array, lists: Array) -> None:
     for at in range(len(which)):
-        query = queries[which[at]]
+        query, ahead = queries[which[at]], min(at + 1, len(which) - 1)
+        for candidate in candidates[ahead]:
+            for line in range(0, min(rows.shape[1], _PREFETCHED), 16):
+                prefetch(rows, max(candidate, 0) * rows.shape[1] + line)
+        prefetch(lists, which[ahead] * lists.shape[1])
         for candidate in candidates[at]:
             if candidate >= 0:
                 row, squared = rows[candidate], np.float32(0)

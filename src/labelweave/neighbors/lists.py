@@ -20,33 +20,30 @@ EMPTY = 0x7F800000_FFFFFFFF  # infinitely far, row -1
 
 def empty_lists(count: int, length: int) -> Array:
     """Lists with room for ``length`` entries, in columns 1 onwards. Column 0 is a floor."""
-    lists = np.full((count, 1 + -(-length // _STEP) * _STEP), EMPTY, np.int64)
-    lists[:, 0] = 0
-    return lists
+    first = np.full(1 + -(-length // _STEP) * _STEP, EMPTY, np.int64)
+    first[0] = 0
+    return _by_blocks(lambda part, out: np.copyto(out, part), np.broadcast_to(first, (count, len(first))), np.int64)
 
 
-def _by_blocks(fill: Callable[[Array, Array], Any], source: Array, length: int, kind: type) -> Array:
-    out = np.empty((len(source), length), kind)
-    over_ranges(lambda start, stop: fill(source[start:stop], out[start:stop]), len(out), 2**17 // length)
+def _by_blocks(fill: Callable[[Array, Array], Any], source: Array, kind: type) -> Array:
+    out = np.empty(source.shape, kind)
+    over_ranges(lambda start, stop: fill(source[start:stop], out[start:stop]), len(out), 2**17 // out.shape[1])
     return out
 
 
 def listed_rows(lists: Array, length: int) -> Array:
     """The rows of each list's first ``length`` entries."""
-    entries = lists[:, 1 : length + 1]
-    return _by_blocks(lambda part, out: np.copyto(out, part, "unsafe"), entries, entries.shape[1], np.int32)
+    return _by_blocks(lambda part, out: np.copyto(out, part, "unsafe"), lists[:, 1 : length + 1], np.int32)
 
 
 def looked_up(table: Array, rows: Array) -> Array:
     """``table[rows]`` for int32 lists of rows, on all cores."""
-    return _by_blocks(lambda part, out: table.take(part, out=out, mode="wrap"), rows, rows.shape[1], np.int32)
+    return _by_blocks(lambda part, out: table.take(part, out=out, mode="wrap"), rows, np.int32)
 
 
 def unpack(lists: Array, length: int) -> tuple[Array, Array]:
     """The squared distances and rows of each list's first ``length`` entries."""
-    bits = _by_blocks(
-        lambda part, out: np.copyto(out, part >> 32, "unsafe"), lists[:, 1 : length + 1], length, np.int32
-    )
+    bits = _by_blocks(lambda part, out: np.copyto(out, part >> 32, "unsafe"), lists[:, 1 : length + 1], np.int32)
     return bits.view(np.float32), listed_rows(lists, length)
 
 

@@ -5,63 +5,97 @@ import numpy as np
 from labelweave.neighbors.scan import PANEL
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.simd import prefetch
 from labelweave.runtime.threads import over_ranges, parallel_map
 
-_SAMPLE = 256
+_SAMPLE = 128
 _PASSES = 5
-_TASKS = 8
+_SHARED_LEVELS = 4  # cuts after which each part is one task
+_AHEAD = 12  # rows
 
 
 @kernel
-def _heights(rows: Array, members: Array) -> Array:
-    """Each member's position along the line between the two centres of a sampled 2-means."""
+def _measure(rows: Array, members: Array, heights: Array) -> int:
+    """Each member's height along the line between the centres of a sampled 2-means. Returns how many are below 0."""
     step, width = max(len(members) // _SAMPLE, 1), rows.shape[1]
     count = len(members) // step
-    mean, direction = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    heights = np.zeros(len(members), np.float32)
-    heights[0] = 1
+    mean, direction, below = np.zeros(width, np.float32), np.zeros(width, np.float32), 0
     for at in range(count):
-        row = rows[members[at * step]]
+        row, heights[at * step] = rows[members[at * step]], at == 0
         for column in range(width):
             mean[column] += row[column] / np.float32(count)
     for turn in range(_PASSES + 1):
         for column in range(width):
             direction[column] = 0
         for at in range(count):
-            row, side = rows[members[at * step]], np.float32(heights[at * step] > 0)
-            for column in range(width):
-                direction[column] += side * (row[column] - mean[column])
+            if heights[at * step] > 0:
+                row = rows[members[at * step]]
+                for column in range(width):
+                    direction[column] += row[column] - mean[column]
+        middle, below = np.float32(0), 0
+        for column in range(width):
+            middle += mean[column] * direction[column]
         for at in range(0, len(members), step if turn < _PASSES else 1):
+            for line in range(0, width if turn == _PASSES else 0, 16):
+                prefetch(rows, members[min(at + _AHEAD, len(members) - 1)] * width + line)
             row, height = rows[members[at]], np.float32(0)
             for column in range(width):
-                height += (row[column] - mean[column]) * direction[column]
-            heights[at] = height
-    return heights
+                height += row[column] * direction[column]
+            heights[at] = height - middle
+            below += height < middle
+    return below
 
 
-def _halves(rows: Array, members: Array) -> list[Array]:
-    """Cut at the panel boundary nearest to the 2-means boundary, but not far off centre."""
-    panels = -(-len(members) // PANEL)
-    if panels == 1:
-        return [members]
-    heights = _heights(rows, members)
-    least = max(panels // 5, 1)
-    cut = PANEL * min(max(round(np.count_nonzero(heights < 0) / PANEL), least), panels - least)
-    members = members[heights.argpartition(cut)]
-    return [members[:cut], members[cut:]]
+@kernel
+def _select(heights: Array, members: Array, cut: int) -> None:
+    """Reorder both so that no height before ``cut`` is above one from there on (Hoare's quickselect)."""
+    low, high = 0, len(members) - 1
+    while low < high:
+        pivot, left, right = heights[(low + high) // 2], low, high
+        while left <= right:
+            while heights[left] < pivot:
+                left += 1
+            while heights[right] > pivot:
+                right -= 1
+            if left <= right:
+                heights[left], heights[right] = heights[right], heights[left]
+                members[left], members[right] = members[right], members[left]
+                left, right = left + 1, right - 1
+        low, high = (left if right < cut else low), (right if cut < left else high)
 
 
-def _split_fully(rows: Array, members: Array) -> list[Array]:
-    parts = _halves(rows, members)
-    return parts if len(parts) == 1 else [leaf for part in parts for leaf in _split_fully(rows, part)]
+@kernel
+def _bisect(rows: Array, members: Array, fully: bool) -> int:
+    """Cut the members in two, and return the size of the first part. If ``fully``, go on down to panels.
+
+    A cut is at the panel boundary nearest to the 2-means boundary, but not far off centre.
+    """
+    heights, ends = np.empty(len(members), np.float32), np.full(256, len(members))
+    start, depth = 0, 0
+    while depth >= 0:
+        part = members[start : ends[depth]]
+        panels = (len(part) + PANEL - 1) // PANEL
+        if panels <= 1:
+            start, depth = ends[depth], depth - 1
+            continue
+        least, below = max(panels // 5, 1), _measure(rows, part, heights)
+        cut = PANEL * min(max((below + PANEL // 2) // PANEL, least), panels - least)
+        _select(heights, part, cut)
+        if not fully:
+            return cut
+        depth += 1
+        ends[depth] = start + cut
+    return len(members)
 
 
 def panel_order(rows: Array) -> Array:
     """A permutation from repeated bisection, in which only the last panel can be short."""
-    parts = [np.arange(len(rows), dtype=np.int32)]
-    for _ in range(_TASKS.bit_length() - 1):
-        parts = [half for pair in parallel_map(lambda part: _halves(rows, part), parts) for half in pair]
-    return np.concatenate(parallel_map(lambda part: np.concatenate(_split_fully(rows, part)), parts))
+    parts = [order := np.arange(len(rows), dtype=np.int32)]
+    for _ in range(_SHARED_LEVELS):
+        cuts = parallel_map(lambda part: _bisect(rows, part, False), parts)
+        parts = [half for part, cut in zip(parts, cuts, strict=True) for half in (part[:cut], part[cut:])]
+    parallel_map(lambda part: _bisect(rows, part, True), sorted(parts, key=len, reverse=True))
+    return order
 
 
 @kernel

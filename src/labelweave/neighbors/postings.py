@@ -90,7 +90,7 @@ def sparse_lists(queries: Sparse, rows: Sparse, length: int, recall: float, titl
     if recall < 1 and sizes.sum() > _CHEAP:
         heaviest_first = np.lexsort([-np.abs(by_column.data), entry_rows(by_column)])
         postings = (postings[0], postings[1][heaviest_first], postings[2][heaviest_first])
-        probes, cut = queries[sample_queries(queries.shape[0])], 256
+        probes, cut = queries[sample_queries(queries.shape[0], recall)], 256
         truth = unpack(search(probes, everything), length)[0]
         while np.minimum(sizes, cut).sum() < sizes.sum() / 2:
             measured, least = measure_recall(unpack(search(probes, cut), length)[0], truth, int(queries is rows))

@@ -6,11 +6,13 @@ from labelweave.runtime.arrays import Array
 
 _SAMPLE = 384
 _STANDARD_ERRORS = 3
+_MISSES = 7.5  # whole lists' worth that the recall allows in the sample; ``measure_recall`` holds 2 back
 
 
-def sample_queries(count: int) -> Array:
-    """Which of ``count`` queries are searched exactly."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, _SAMPLE), replace=False))
+def sample_queries(count: int, recall: float) -> Array:
+    """Which of ``count`` queries are searched exactly: enough to show a recall some way above the one asked for."""
+    size = max(_SAMPLE, round(_MISSES / (1 - recall))) if recall < 1 else 0
+    return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
 
 
 def measure_recall(found: Array, truth: Array, skip: int) -> tuple[float, float]:

@@ -6,38 +6,76 @@ from labelweave.neighbors.scan import scan
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.simd import prefetch
+from labelweave.runtime.threads import over_ranges
+
+_TASK_ROWS = 8192
 
 
 @kernel
-def two_way_links(nearest: Array) -> Array:
-    """Each row's ``nearest``, then up to as many rows that list it; the row itself fills the rest."""
-    count, degree = nearest.shape
-    links, filled = np.empty((count, 2 * degree), np.int32), np.full(count, degree, np.int32)
-    for row in range(count):
+def _copy(nearest: Array, start: int, stop: int, links: Array) -> None:
+    degree = links.shape[1] // 2
+    for row in range(start, stop):
         for rank in range(degree):
             links[row, rank], links[row, degree + rank] = nearest[row, rank], row
-    for row in range(count):
+
+
+@kernel
+def _one_way(links: Array, degree: int, start: int, stop: int, unanswered: Array) -> None:
+    for row in range(start, stop):
         for rank in range(degree):
-            other = nearest[row, rank]
-            if filled[other] < 2 * degree:
-                listed = False
-                for place in range(degree):
-                    listed |= nearest[other, place] == row
-                links[other, filled[other]] = other if listed else row
-                filled[other] += not listed
+            other, listed = links[np.uint32(links[row, rank])], False
+            for place in range(degree):
+                listed |= other[place] == row
+            unanswered[row, rank] = not listed
+
+
+@kernel
+def _answer(links: Array, unanswered: Array, filled: Array, start: int, stop: int) -> None:
+    """Give the rows from ``start`` to ``stop`` their links back."""
+    for row in range(len(links)):
+        for rank in range(unanswered.shape[1]):
+            other = np.uint32(links[row, rank])
+            if unanswered[row, rank] & (start <= other) & (other < stop) and filled[other] < links.shape[1]:
+                links[other, filled[other]] = row
+                filled[other] += 1
+
+
+def two_way_links(nearest: Array) -> Array:
+    """Each row's ``nearest``, then up to as many rows that list it; the row itself fills the rest.
+
+    ``nearest`` holds row numbers, or the entries of lists.
+    """
+    count, degree = nearest.shape
+    links, unanswered = np.empty((count, 2 * degree), np.int32), np.empty((count, degree), bool)
+    over_ranges(lambda start, stop: _copy(nearest, start, stop, links), count, _TASK_ROWS)
+    over_ranges(lambda start, stop: _one_way(links, degree, start, stop, unanswered), count, _TASK_ROWS)
+    filled = np.full(count, degree, np.int32)
+    over_ranges(lambda start, stop: _answer(links, unanswered, filled, start, stop), count, -(-count // 2))
     return links
+
+
+def scratch(count: int) -> tuple[Array, Array, Array]:
+    """Room for walks among so many rows, one at a time. Each walk leaves it as it found it."""
+    return np.ones(count, bool), np.zeros(count, bool), np.empty((2, count + 1), np.int32)
 
 
 @kernel
 def walk(
-    panel: Array, rows: Array, offsets: Array, lists: Array, length: int, beam: int, links: Array, seen: Array
+    panel: Array,
+    rows: Array,
+    offsets: Array,
+    lists: Array,
+    length: int,
+    beam: int,
+    links: Array,
+    seen: Array,
+    room: tuple,
 ) -> Array:
     """Scan the rows linked from the first ``beam`` entries of any list, until there are no new ones.
 
     Returns ``seen``, the rows that the panel has been measured against, with the new ones added.
     """
-    unseen, followed = np.ones(len(rows), np.bool_), np.zeros(len(rows), np.bool_)
-    found, leads = np.empty(len(rows) + 1, np.int32), np.empty(len(lists) * beam + 1, np.int32)
+    unseen, followed, found, leads = room[0], room[1], room[2][0], room[2][1]
     for at in range(len(seen)):
         found[at], unseen[seen[at]] = seen[at], False
     start, stop = 0, len(seen)
@@ -57,4 +95,6 @@ def walk(
                 stop += unseen[np.uint32(other)]
                 unseen[np.uint32(other)] = False
         scan(panel, rows, offsets, found[start:stop], lists, length)
+    for at in range(stop):
+        unseen[np.uint32(found[at])], followed[np.uint32(found[at])] = True, False
     return found[:stop].copy()
