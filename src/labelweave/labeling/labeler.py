@@ -93,12 +93,12 @@ class Labeler(BaseLabeler):
     def _learn(self, codes: Array) -> None:
         labels = Labels.on_nodes(codes, self._node_of_row, len(self.classes_))
         prior = None if self.class_prior is None else check_class_prior(self.class_prior, self.classes_)
-        self._plan = plan = make_plan(self._spaces, self._fixed, labels, prior)
-        held, self._learned_from = plan.held, codes
+        plan, start = make_plan(self._spaces, self._fixed, labels, prior)
+        self._plan, held, self._learned_from = plan, plan.held, codes
         self._embedding: Array | None = None
         self._doubted = labels.nodes[held.places[held.contradicted]]
         trusted = self._trusted(labels)
-        self._woven = woven = weave(plan.ground, trusted)
+        self._woven = woven = weave(plan.ground, trusted, start)
         scores = woven.scores(plan.ground, trusted)
 
         classes, sizes = labels.targets[held.places].argmax(1), np.bincount(scores.argmax(1), minlength=scores.shape[1])

@@ -10,8 +10,9 @@ from labelweave.labeling.problem import Labels
 from labelweave.labeling.weave.breadth import class_breadths
 from labelweave.labeling.weave.choice import POWERS, try_view, weigh_views
 from labelweave.labeling.weave.rounds import Ground, mixed
-from labelweave.labeling.weave.spreading import DAMPING, Spreader
+from labelweave.labeling.weave.spreading import DAMPING, TOLERANCE, Spreader
 from labelweave.labeling.weave.validation import HeldOut, hold_out
+from labelweave.linalg.sweeps import LANES
 from labelweave.metrics.blend import Blend
 from labelweave.metrics.linking import NEIGHBORS, RECALL, link, link_points, modularity, with_unit_degree
 from labelweave.metrics.space import Space
@@ -50,15 +51,20 @@ def _sample(labels: Labels, whole: bool) -> tuple[Array, Labels]:
     return nodes, Labels(np.searchsorted(nodes, labels.nodes), labels.targets, len(nodes))
 
 
-def _reaching(W: Sparse, labels: Labels, damping: float) -> Spreader:
-    """A spreader whose damping is lowered until heat arrives nearly everywhere, as along thin shapes it may not."""
-    spreader, reached = Spreader(W, damping), reached_from(W, labels.nodes)
+def _reaching(W: Sparse, labels: Labels, damping: float) -> tuple[Spreader, Array | None]:
+    """A spreader whose damping is lowered until heat arrives nearly everywhere, as along thin shapes it may not.
+
+    A few classes are solved as fast as their sum. Their heat is then returned too, for ``spread`` to start from.
+    """
+    spreader, reached, by_class = Spreader(W, damping), reached_from(W, labels.nodes), labels.targets.shape[1] <= LANES
+    sources = labels.matrix(None if by_class else np.ones((len(labels.nodes), 1))).astype(np.float32)
     while spreader.damping > _LEAST_DAMPING:
-        heat = spreader.absorbing(labels).solve(labels.mask[:, None].astype(float), tol=1e-3)[reached]
+        raw = spreader.absorbing(labels).solve(sources, tol=TOLERANCE)
+        heat = (raw @ np.ones(raw.shape[1], np.float32))[reached]
         if np.quantile(heat, 0.02) > _LEAST_HEAT * heat.mean():
-            break
+            return spreader, raw if by_class else None
         spreader.damping /= 8
-    return spreader
+    return spreader, None
 
 
 def _beside(
@@ -73,8 +79,13 @@ def _beside(
     return mixed(with_unit_degree(sum(graphs)), fixed) if graphs else fixed
 
 
-def make_plan(spaces: Mapping[str, Space], fixed: Sparse | None, labels: Labels, prior: Array | None) -> Plan:
-    """Choose the metric, the damping and the classes' breadths, and test them on held-out labels."""
+def make_plan(
+    spaces: Mapping[str, Space], fixed: Sparse | None, labels: Labels, prior: Array | None
+) -> tuple[Plan, Array | None]:
+    """Choose the metric, the damping and the classes' breadths, and test them on held-out labels.
+
+    Also returns a start for the first spreading, if one came up on the way.
+    """
     sample, few = _sample(labels, whole=fixed is not None)  # a given graph cannot be thinned
     blend, views, powers, points, W = None, {}, {}, None, fixed
     if spaces:
@@ -93,14 +104,13 @@ def make_plan(spaces: Mapping[str, Space], fixed: Sparse | None, labels: Labels,
     breadths = class_breadths(Spreader(W), few) if prior is None else prior
     fit = modularity(W, Spreader(W).spread(few, breadths).scores.argmax(1))
     damping = min(DAMPING, _DAMPING_PER_LEAK * (1.002 - fit))
-    ground = Ground(
-        None if points is None else points[sample], _reaching(W, few, damping), fixed, _neighbors(few), breadths, prior
-    )
+    spreader, start = _reaching(W, few, damping)
+    ground = Ground(None if points is None else points[sample], spreader, fixed, _neighbors(few), breadths, prior)
     held = hold_out(ground, few)
     if len(sample) < labels.size:
         assert points is not None
         k = _neighbors(labels)
         fixed = _beside(None, spaces, views, np.arange(labels.size), k)
-        spreader = _reaching(mixed(link_points(points, k, taper=True), fixed), labels, damping)
+        spreader, start = _reaching(mixed(link_points(points, k, taper=True), fixed), labels, damping)
         ground = Ground(points, spreader, fixed, k, breadths, prior)
-    return Plan(ground, blend, views, powers, fit, held)
+    return Plan(ground, blend, views, powers, fit, held), start

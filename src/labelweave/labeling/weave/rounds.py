@@ -93,10 +93,10 @@ def _mixture_scores(discriminant: Discriminant, scores: Array, labels: Labels) -
     return standardized(scores, labels)
 
 
-def weave(ground: Ground, labels: Labels) -> Woven:
-    """Label every node."""
+def weave(ground: Ground, labels: Labels, start: Array | None = None) -> Woven:
+    """Label every node. ``start`` is a guess at the first graph's raw heat."""
     spreader, points = ground.spreader, ground.points
-    first, reached = spreader.spread(labels, ground.breadths), reached_from(spreader.W, labels.nodes)
+    first, reached = spreader.spread(labels, ground.breadths, start), reached_from(spreader.W, labels.nodes)
     woven = Woven(first, first, spreader.settle(first.scores, labels, ground.prior), spreader, reached)
     if points is None:
         return woven

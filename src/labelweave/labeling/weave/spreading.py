@@ -12,7 +12,7 @@ from labelweave.runtime.arrays import Array, Sparse, reciprocal
 DAMPING = 0.01
 SETTLING_STEPS = 4
 MASS_POWER = 0.5
-_TOLERANCE = 1e-3
+TOLERANCE = 1e-3
 _FAINT = 0.3  # a node's total heat is raised to this share of the median, so that far nodes still count
 _SHARPNESS = 6.0
 _SIZE_PENALTY = 0.5  # 1 is the penalty of modularity; 0 lets one class swallow the rest
@@ -59,7 +59,7 @@ class Spreader:
         """
         sources = np.zeros((labels.size, labels.targets.shape[1]), np.float32)
         sources[labels.nodes] = labels.targets
-        raw = self.absorbing(labels).solve(sources, start, _TOLERANCE)
+        raw = self.absorbing(labels).solve(sources, start, TOLERANCE)
         counts = labels.targets.sum(0)
         per_label = np.maximum(self.degrees.astype(np.float32) @ raw, 1e-30) / counts
         # How much heat a lone label keeps is chance, but from several labels it says how large the class is.
