@@ -6,9 +6,11 @@ from hypothesis import strategies as st
 from samples import blobs
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial.distance import cdist
 
 import labelweave as lw
 from labelweave.graphs import threshold
+from labelweave.graphs.weights import joined_both_ways
 from labelweave.neighbors import index
 
 X = blobs((40, 40, 40))[0]
@@ -124,3 +126,31 @@ def test_every_builder_gives_a_graph(builder, rows):
 def test_bad_settings(builder, message):
     with pytest.raises(lw.InputError, match=message):
         builder.build(X)
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 30])
+def test_a_spanning_tree_joins_many_copies_at_no_cost(distinct):
+    random = np.random.default_rng(0)
+    points = random.normal(size=(distinct, 3))
+    rows = np.vstack([points, points[random.integers(distinct, size=600)]])
+    W = lw.SpanningTreeGraph(None).build(rows)
+    edges = sparse.triu(W, format="coo")
+    assert (edges.nnz, connected_components(W)[0]) == (len(rows) - 1, 1)
+    least = minimum_spanning_tree(cdist(points, points)).sum()
+    assert np.linalg.norm(rows[edges.row] - rows[edges.col], axis=1).sum() == pytest.approx(least)
+
+
+@pytest.mark.parametrize("size", [1, 2, 5000])
+def test_both_directions_are_joined_as_scipy_would(size):
+    directed = sparse.random_array((size, size), density=min(4 / size, 0.7), rng=0, format="csr")
+    directed.data[::5] = 0
+    mixed = 0.2 * (directed + directed.T) + 0.6 * directed.multiply(directed.T).sqrt()
+    for shares, expected in {
+        (0, 1): directed.maximum(directed.T),
+        (1, 0): directed.minimum(directed.T),
+        (0.2, 0.2, 0.6): mixed,
+    }.items():
+        found = joined_both_ways(directed, *shares)
+        assert found.has_canonical_format
+        assert found.nnz == expected.count_nonzero()
+        assert abs(found - expected).max() < 1e-15

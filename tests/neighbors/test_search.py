@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import digits, reveal
 from scipy import sparse
 from searches import LARGE_INPUTS, check_exact, recall
 
 import labelweave as lw
-from labelweave.neighbors import postings, search
+from labelweave.neighbors import approximate, collection, postings, search
+from labelweave.neighbors.panels import panel_order
+from labelweave.neighbors.scan import PANEL
 
 
 @given(st.integers(2, 200), st.integers(2, 40), st.integers(1, 30), st.sampled_from(["euclidean", "cosine"]))
@@ -69,6 +72,52 @@ def test_approximate_search_holds_its_recall(X, monkeypatch):
     assert (np.diff(np.sort(np.c_[indices, np.arange(len(X))])) > 0).all()
     queries = X[:5000] * 1.05
     assert recall(X, index.query(queries, 5)[0], queries) >= 0.98
+
+
+def test_a_high_recall_is_met_without_measuring_every_pair(monkeypatch):
+    monkeypatch.setattr(search, "_CHEAP", 0)
+    monkeypatch.setattr(approximate, "_MANY_PANELS", 120)
+    monkeypatch.delattr(approximate._Search, "exhaust")
+    random = np.random.default_rng(0)
+    X = random.normal(size=(12_000, 5)) @ random.normal(size=(5, 40))
+    monkeypatch.setattr(approximate, "_HOPELESS", np.inf)  # among so few panels, every round meets most
+    assert recall(X, lw.nearest_neighbors(X, recall=0.998)[0]) >= 0.998
+
+
+def test_rows_without_structure_get_their_time_after_one_round(monkeypatch):
+    monkeypatch.setattr(search, "_CHEAP", 0)
+    monkeypatch.setattr(approximate, "_LONG_WAIT", 0)
+    rounds, follow = [], approximate._Search.follow
+    monkeypatch.setattr(approximate._Search, "follow", lambda *given: rounds.append(follow(*given)))
+    X = np.random.default_rng(0).normal(size=(12_000, 60))
+    with pytest.warns(lw.InputWarning, match=r"every pair is measured. That will take about \d+ min"):
+        assert recall(X, lw.nearest_neighbors(X)[0]) > 0.995
+    assert len(rounds) == 1
+
+
+@given(st.integers(1, 3000), st.integers(1, 20), st.sampled_from([1, 3, 1000]))
+def test_panels_are_a_permutation(count, width, values):
+    rows = np.random.default_rng(count).integers(0, values, (count, width)).astype("f4")
+    np.testing.assert_array_equal(np.sort(panel_order(rows)), np.arange(count))
+
+
+def test_panels_on_a_line_do_not_overlap():
+    rows = np.random.default_rng(0).normal(size=(50 * PANEL, 1)).astype("f4")
+    panels = rows[panel_order(rows), 0].reshape(-1, PANEL)
+    np.testing.assert_array_equal(np.sort(np.sort(panels), axis=0).ravel(), np.sort(rows[:, 0]))
+
+
+def test_nodes_numbered_by_position_give_the_same_labels_in_any_order(monkeypatch):
+    X, truth = digits(1200)
+    X, y = np.vstack([X, X[:50]]) + np.linspace(0, 1, 64), np.r_[reveal(truth, 3), [-1] * 50]
+    views = {"words": sparse.csr_array(X[:, :32]), "rest": X[:, 32:]}
+    plain = lw.GFHF().fit(views, y).transduction_
+    monkeypatch.setattr(collection, "_CACHED_NODES", 100)
+    assert np.mean(lw.GFHF().fit(views, y).transduction_ == plain) > 0.99
+    model, shuffle = lw.Labeler().fit(X, y), np.random.default_rng(0).permutation(len(X))
+    np.testing.assert_array_equal(lw.Labeler().fit(X[shuffle], y[shuffle]).confidence_, model.confidence_[shuffle])
+    edges = model._woven.spreader.W.tocoo()
+    assert np.median(abs(edges.row - edges.col)) < 80
 
 
 def test_approximate_sparse_search_holds_its_recall(monkeypatch):

@@ -34,6 +34,18 @@ def test_sfss_matches_its_dense_twin(mu, gamma, tagged):
     assert model.objective_[-1] == pytest.approx(objective, rel=1e-5)
 
 
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize(("mu", "gamma"), [(1, "auto"), (1, 3), (1e3, 1e3), (1e-3, 1e-3)])
+def test_sfss_takes_the_same_steps_on_rows_as_on_features(monkeypatch, form, mu, gamma):
+    wide = form(np.c_[X[:40], np.random.default_rng(2).random((40, 80))] + 3)
+    on_rows = lw.SFSS(mu=mu, gamma=gamma, tol=0, max_iter=15).fit(wide, first_rows(TRUTH[:40], 20))
+    monkeypatch.setattr("labelweave.tagging.sfss._WIDE", np.inf)
+    expected = lw.SFSS(mu=mu, gamma=gamma, tol=0, max_iter=15).fit(wide, first_rows(TRUTH[:40], 20))
+    assert not np.array_equal(on_rows.projection_, expected.projection_)
+    np.testing.assert_allclose(on_rows.projection_, expected.projection_, atol=2e-3 * abs(expected.projection_).max())
+    np.testing.assert_allclose(on_rows.objective_, expected.objective_, rtol=1e-4)
+
+
 @pytest.mark.parametrize("tagged", [100, 25], ids=["tall", "wide"])
 def test_rfs_matches_its_dense_twin(tagged):
     model = lw.RFS(gamma=8, tol=1e-12, max_iter=5000).fit(X, first_rows(TRUTH, tagged))
@@ -99,4 +111,4 @@ def test_limits_and_early_stops_are_reported():
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         lw.SFSS(max_iter=2).fit(X, Y)
     with pytest.raises(lw.InputError, match="FisherScore"):
-        lw.SFSS().fit(sparse.eye_array(300, 20_000, format="csr"), Y)
+        lw.SFSS().fit(sparse.eye_array(10_001), np.arange(10_001) % 2)

@@ -11,7 +11,7 @@ from cyclopts import Parameter
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import summarise
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 
 ReportFile = Annotated[Path | None, Parameter(help="Where to write one .html page that shows the result in pictures.")]
 
@@ -22,7 +22,7 @@ def check_report(path: Path | None, others: Iterable[Path | None]) -> None:
 
     check_output(path, others, endings=(".html", ".htm"))
     if path and not find_spec("matplotlib"):
-        raise InputError("--report needs the library matplotlib: pip install 'labelweave[plot]'")
+        raise InputError(f"--report needs the library matplotlib: {install_advice('plot')}")
 
 
 def write_report(path: Path | None, page: str, *results: Any) -> None:

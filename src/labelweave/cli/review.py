@@ -7,7 +7,7 @@ from cyclopts import Parameter, validators
 
 from labelweave.cli.bars import progress_bars
 from labelweave.cli.common import AUTOMATIC, DataPaths, Reading, summarise
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 from labelweave.runtime.stopping import wind_down_on_interrupt
 
 
@@ -36,7 +36,7 @@ def review(
     from importlib.util import find_spec
 
     if not all(map(find_spec, ("filelock", "flask", "waitress"))):
-        raise InputError("The review page needs more libraries: pip install 'labelweave[review]'")
+        raise InputError(f"The review page needs more libraries: {install_advice('review')}")
     from labelweave.review.desk import open_desk
     from labelweave.review.server import bind, listen
 

@@ -20,7 +20,7 @@ from labelweave.io.shards import Shards, Span, is_sharded
 from labelweave.io.source import Source
 from labelweave.remote.resident import Remark, repeat_warnings
 from labelweave.remote.workers import Workers, on_workers, unseen
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 from labelweave.runtime.progress import stage, unheard
 
 _MOST_TEXTS, _MOST_IMAGES = 50_000, 5_000  # in a shard
@@ -101,7 +101,7 @@ def write_vectors(embedder: Embedder, items: Shards | Source, folder: Path, work
     if not isinstance(embedder, needed := ImageEmbedder if images else TextEmbedder):
         raise InputError(f"{items.path} needs a {needed.__name__}, not a {type(embedder).__name__}.")
     if not find_spec("pyarrow"):
-        raise InputError("Shards of vectors need the library pyarrow: pip install 'labelweave[dask]'")
+        raise InputError(f"Shards of vectors need the library pyarrow: {install_advice('dask')}")
     count = items.shape[0] if isinstance(items, Shards) else len(items.ids)
     share = max(-(-count // (4 * len(workers.threads))), embedder.batch_size) if workers else count
     size = min(share, _MOST_IMAGES if images else _MOST_TEXTS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 
 MOST_UNPACKED = 2**31  # bytes of XML in a workbook; a full sheet of a million rows by 50 columns is just under
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -39,7 +39,7 @@ def reading(path: Path, kind: str) -> Iterator[None]:
     except (InputError, FileNotFoundError, PermissionError, MemoryError):
         raise
     except ModuleNotFoundError as error:
-        raise InputError(f"{path} needs the library {error.name}: pip install 'labelweave[files]'") from None
+        raise InputError(f"{path} needs the library {error.name}: {install_advice('files')}") from None
     except Exception as error:  # parsers raise nearly any type on damaged input
         cause = str(error).strip().partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InputError(f"{path} cannot be read as {kind}: {cause}. Is it damaged, or of another kind?") from error

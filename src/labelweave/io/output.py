@@ -11,7 +11,7 @@ import pandas as pd
 
 from labelweave.io.atomic import replacing
 from labelweave.io.cells import escape
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 
 OUTPUT_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl")
 
@@ -39,7 +39,7 @@ def check_output(
     if endings is not None and path.suffix.lower() not in endings:
         raise InputError(f"Cannot tell which format to write {path} in. End its name with {', '.join(endings)}.")
     if path.suffix.lower() == ".parquet" and not find_spec("pyarrow"):
-        raise InputError(f"{path} needs the library pyarrow: pip install 'labelweave[files]'")
+        raise InputError(f"{path} needs the library pyarrow: {install_advice('files')}")
     if target.exists() and not target.is_file():
         raise InputError(f"{path} is not a file. Give a file name for the output.")
     if not target.parent.is_dir():

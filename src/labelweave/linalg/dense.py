@@ -6,11 +6,13 @@ from operator import iadd
 import numpy as np
 from scipy import linalg, sparse
 
-from labelweave.runtime.arrays import Array, Matrix
+from labelweave.runtime.arrays import Array, Matrix, as_dense, reciprocal
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.threads import over_ranges, serial_blas
 
 _TASK_PRODUCTS = 4e7  # multiplications that make a task worth handing to a thread
+_SPARSE_COST = 10  # dense multiplications that take as long as a sparse one
+_RESOLVED = 1e-9  # of the largest variance; float32 cannot give the axis of a smaller one
 
 
 def _rows_per_task(rows: int, products_per_row: int, most_tasks: int) -> int:
@@ -21,14 +23,19 @@ def _rows_per_task(rows: int, products_per_row: int, most_tasks: int) -> int:
 @serial_blas()
 def product(left: Matrix, right: Array) -> Array:
     """``left @ right`` in the type of ``right``. A narrower ``left`` is widened piece by piece."""
-    if sparse.issparse(left):
+    size, dense = left.shape[0], not sparse.issparse(left)
+    cost = right.size if dense else _SPARSE_COST * left.nnz // max(size, 1) * right.shape[1]
+    if not dense and size * cost < 2 * _TASK_PRODUCTS:
         return (left @ right).astype(right.dtype, copy=False)
-    out = np.empty((len(left), right.shape[1]), right.dtype)
+    out = np.empty((size, right.shape[1]), right.dtype)
 
     def multiply(start: int, stop: int) -> None:
-        np.matmul(left[start:stop], right, out=out[start:stop])
+        if dense:
+            np.matmul(left[start:stop], right, out=out[start:stop])
+        else:
+            out[start:stop] = left[start:stop] @ right
 
-    over_ranges(multiply, len(left), _rows_per_task(len(left), right.size, max(len(left) // 512, 2)))
+    over_ranges(multiply, size, _rows_per_task(size, cost, max(size // 512, 2)))
     return out
 
 
@@ -53,26 +60,45 @@ def principal_axes(rows: Matrix, count: int, passes: int = 2) -> tuple[Array, Ar
 
     Exact when ``count`` is not far below the smaller side; otherwise by subspace iteration.
     """
-    width = count + 16
-    if not rows.shape[1]:
+    (size, columns), width = rows.shape, count + 16
+    if not columns:
         return np.zeros((0, 0), rows.dtype), np.zeros(0)
-    if sparse.issparse(rows) and 2 * width >= rows.shape[1]:
-        rows = rows.toarray()
-    if 2 * width >= rows.shape[1]:
-        basis, projected = None, rows
-    else:
-        mixture = np.random.default_rng(0).standard_normal((rows.shape[0], min(width, rows.shape[0])), np.float32)
-        basis = _orthonormal(inner(rows, mixture).astype(rows.dtype))
-        for _ in range(passes):
-            basis = _orthonormal(inner(rows, product(rows, basis)).astype(rows.dtype))
-        projected = product(rows, basis)
-    variances, axes = linalg.eigh(inner(projected, projected) / rows.shape[0], driver="evd")
-    axes = axes[:, ::-1][:, :count].astype(rows.dtype)
-    return axes if basis is None else basis @ axes, np.maximum(variances[::-1][:count], 0)
+    if sparse.issparse(rows) and 0 < len(used := np.flatnonzero(np.bincount(rows.indices))) < 0.9 * columns:
+        found, variances = principal_axes(rows[:, used], count, passes)
+        axes = np.zeros((columns, found.shape[1]), rows.dtype)
+        axes[used] = found
+        return axes, variances
+    if columns <= 2 * width:
+        rows = as_dense(rows)
+        return _leading(inner(rows, rows) / size, count, rows.dtype)
+    if size <= 2 * width:
+        mixtures, variances = _leading(gram(rows.T) / size, count, rows.dtype)
+        scales = reciprocal(np.sqrt(size * variances) * (variances > _RESOLVED * variances[0]))
+        return _spanned(rows, mixtures * scales.astype(rows.dtype)), variances * (scales > 0)
+    basis = _orthonormal(_spanned(rows, np.random.default_rng(0).standard_normal((size, width), np.float32)))
+    for _ in range(passes):
+        basis = _orthonormal(_spanned(rows, product(rows, basis)))
+    basis = _orthonormal(basis)  # again, for the columns that were nearly dependent
+    turn, variances = _leading(inner(projected := product(rows, basis), projected) / size, count, rows.dtype)
+    return product(basis, turn), variances
+
+
+def _leading(matrix: Array, count: int, kind: np.dtype) -> tuple[Array, Array]:
+    values, vectors = linalg.eigh(matrix, driver="evd")
+    return vectors[:, ::-1][:, :count].astype(kind), np.maximum(values[::-1][:count], 0)
+
+
+def _spanned(rows: Matrix, mixtures: Array) -> Array:
+    """``rows.T @ mixtures``, in the type of the rows."""
+    return product(rows.T.tocsr() if sparse.issparse(rows) else rows.T, mixtures.astype(rows.dtype, copy=False))
 
 
 def _orthonormal(columns: Array) -> Array:
-    return linalg.qr(columns, mode="economic", check_finite=False)[0]
+    """Shifted Cholesky QR, which on a tall matrix is several times faster than Householder's."""
+    overlaps = gram(columns)
+    overlaps += (1e-14 * overlaps.trace() or 1.0) * np.eye(len(overlaps))
+    inverse = linalg.lapack.dtrtri(linalg.cholesky(overlaps, check_finite=False))[0]
+    return product(columns, np.ascontiguousarray(inverse, columns.dtype))
 
 
 @serial_blas()

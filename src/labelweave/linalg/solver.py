@@ -8,12 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 
 from labelweave.linalg.blocks import add_scaled, sparse_image, weighted_dots
 from labelweave.linalg.sparse_system import SparseSystem, locality_order
+from labelweave.linalg.sweeps import LANES
 from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array, Sparse, csr_parts, reciprocal
 from labelweave.runtime.threads import serial_blas
 
 TOLERANCE = 1e-6
 _COLUMNS = 128  # solved together; more would only take more memory
+_CACHED_CELLS = 2**19
 _FLOAT32_REDUCTION = 4e-5  # what one float32 solve is trusted to gain
 _LOWEST = 0.005  # eigenvalues below this are left to the outer loop when there is a dense term
 _PATIENCE = 1000  # outer steps without a new smallest residual
@@ -76,9 +78,13 @@ class BlockSolver:
         """
         solution, worst, self.steps = np.zeros(B.shape, np.float32 if B.dtype == np.float32 else np.float64), 0.0, 0
         limit = max_iter or 10 * len(B) + 10_000
-        with progress.stage("Solving", -(-B.shape[1] // _COLUMNS)) as advance:
-            for first in range(0, B.shape[1], _COLUMNS):
-                part = np.s_[:, first : first + _COLUMNS]
+        # A dense term is best multiplied by many columns; without one, a block should stay in the cache.
+        width = (
+            _COLUMNS if self.dense else int(np.clip(_CACHED_CELLS // max(len(B), 1) // LANES * LANES, LANES, _COLUMNS))
+        )
+        with progress.stage("Solving", -(-B.shape[1] // width)) as advance:
+            for first in range(0, B.shape[1], width):
+                part = np.s_[:, first : first + width]
                 guess = None if start is None else np.array(start[part], np.float64, order="C")
                 solution[part], error = self._solve(np.ascontiguousarray(B[part], np.float64), guess, tol, limit)
                 worst = float(np.max([worst, error]))

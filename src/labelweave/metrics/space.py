@@ -56,7 +56,7 @@ class Space:
             basis = principal_axes(sample, rank)[0]
             projected = product(sample, basis) - self.mean @ basis
             variances, turn = np.linalg.eigh(inner(projected, projected) / count)
-            self.axes, variances = (basis @ turn[:, ::-1]).astype(np.float32), variances[::-1]
+            self.axes, variances = product(basis, turn[:, ::-1].astype(np.float32)), variances[::-1]
         self.variances = variances[variances > 1e-10 * variances.max()] if variances.any() else np.ones(1)
         self.axes = np.ascontiguousarray(self.axes[:, : len(self.variances)])
         self.coordinates, self.radii = self._project(points)

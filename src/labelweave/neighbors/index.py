@@ -99,6 +99,13 @@ class NeighborIndex:
     def __len__(self) -> int:
         return len(self.point_of_row)
 
+    def distinct(self) -> "NeighborIndex":
+        """An index with a row for each point, so with no copies."""
+        index = NeighborIndex.__new__(NeighborIndex)
+        index._start(self.frame, np.arange(self.points.shape[0]), self.recall)
+        index.points = self.points
+        return index
+
     def hold(self) -> Matrix:
         """The points, copied into memory from now on. Until then they are read from the matrix when needed."""
         self.points = held(self.points)

@@ -26,7 +26,7 @@ def empty_lists(count: int, length: int) -> Array:
 
 
 def _by_blocks(fill: Callable[[Array, Array], Any], source: Array, kind: type) -> Array:
-    out = np.empty(source.shape, kind)
+    out: Array = np.empty(source.shape, kind)
     over_ranges(lambda start, stop: fill(source[start:stop], out[start:stop]), len(out), 2**17 // out.shape[1])
     return out
 

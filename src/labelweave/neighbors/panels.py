@@ -42,7 +42,7 @@ def _measure(rows: Array, members: Array, heights: Array) -> int:
             for column in range(width):
                 height += row[column] * direction[column]
             heights[at] = height - middle
-            below += height < middle
+            below += int(height < middle)
     return below
 
 

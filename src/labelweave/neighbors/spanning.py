@@ -19,7 +19,14 @@ def spanning_edges(index: NeighborIndex) -> tuple[Array, Array, Array]:
     Where the search is approximate that is done only for components with no listed way out, so
     the tree may be slightly longer than the least.
     """
-    count = len(index)
+    if (count := len(index)) > index.points.shape[0]:  # copies would fill each other's lists, so they join last
+        first = np.unique(index.point_of_row, return_index=True)[1].astype(np.int32)
+        copies = np.setdiff1d(np.arange(count, dtype=np.int32), first)
+        one, other, lengths = (
+            spanning_edges(index.distinct()) if len(first) > 1 else (first[:0], first[:0], np.zeros(0))
+        )
+        originals = first[index.point_of_row[copies]]
+        return np.r_[first[one], copies], np.r_[first[other], originals], np.r_[lengths, np.zeros(len(copies))]
     squared, indices = index.squared_neighbors(min(LISTED, count - 1))
     points, rows = index.points[index.point_of_row], np.arange(count)
     exact = is_exact(index.points, index.points, LISTED + 1, index.recall)

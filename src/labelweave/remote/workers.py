@@ -16,7 +16,7 @@ from weakref import WeakSet
 
 from labelweave import __version__
 from labelweave.runtime.devices import chosen_device, on_device
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 from labelweave.runtime.progress import stage
 
 Future: TypeAlias = Any  # a distributed.Future
@@ -80,8 +80,8 @@ class Workers:
         for address, version in versions.items():
             if isinstance(version, ImportError | str) and version != __version__:
                 raise InputError(
-                    f"Dask at {address} lacks labelweave {__version__}. On the scheduler and on every worker: "
-                    f"pip install 'labelweave[dask]=={__version__}'"
+                    f"Dask at {address} lacks labelweave {__version__}. Install that version, with the extra dask, "
+                    "on the scheduler and on every worker."
                 )
 
     def check_sees(self, path: Path) -> None:
@@ -193,7 +193,7 @@ def connect(client: Any, device: str | None = None) -> Iterator[Workers]:
         yield client
         return
     if not (find_spec("dask") and find_spec("distributed")):
-        raise InputError("Work on many machines needs Dask: pip install 'labelweave[dask]'")
+        raise InputError(f"Work on many machines needs Dask: {install_advice('dask')}")
     from concurrent.futures import CancelledError
 
     from distributed import Client, KilledWorker

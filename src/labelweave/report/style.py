@@ -8,7 +8,7 @@ import pandas as pd
 
 from labelweave.io.cells import as_texts
 from labelweave.runtime.arrays import Array
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 
 GREY, RIGHT, WRONG = "#b4b9c4", "#1f9a5a", "#d63d4f"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # a name with dollar signs is not a formula
@@ -20,7 +20,7 @@ def new_figure(width: float, height: float) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ImportError("Plots need the library matplotlib: pip install 'labelweave[plot]'") from None
+        raise ImportError(f"Plots need the library matplotlib: {install_advice('plot')}") from None
     return Figure((width, height), layout="constrained")
 
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from importlib.util import find_spec
 
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 
 _device: ContextVar[str | None] = ContextVar("device", default=None)
 
@@ -40,7 +40,7 @@ def on_device(device: str | None) -> Iterator[None]:
 def check_device(device: str) -> str:
     """The name of a torch device that works on this machine."""
     if not find_spec("torch"):
-        raise InputError(f"The device {device!r} needs torch: pip install 'labelweave[deep]'")
+        raise InputError(f"The device {device!r} needs torch: {install_advice('deep')}")
     import torch
 
     try:

@@ -1,5 +1,6 @@
 """The exception and warning that speak to the user."""
 
+import sys
 from collections.abc import Iterable
 from itertools import islice
 
@@ -10,6 +11,16 @@ class InputError(ValueError):
 
 class InputWarning(UserWarning):
     """The input was used, but may not mean what it was taken to mean."""
+
+
+def install_advice(extra: str) -> str:
+    """How to add an extra. It names this Python, since ``pip`` alone may belong to another.
+
+    >>> install_advice("plot").endswith('-m pip install "labelweave[plot]"')
+    True
+    """
+    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
+    return f'{python} -m pip install "labelweave[{extra}]"'
 
 
 def first_few(items: Iterable[object], total: int, limit: int = 5) -> str:

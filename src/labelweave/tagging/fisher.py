@@ -1,12 +1,16 @@
 """The Fisher score."""
 
+from functools import reduce
+from operator import iadd
+
 import numpy as np
 from scipy import sparse
 
-from labelweave.linalg.dense import inner
 from labelweave.runtime.arrays import Array, Matrix, reciprocal
+from labelweave.runtime.threads import over_ranges
 from labelweave.tagging.selector import BaseSelector, side_by_side
 
+_BLOCK_CELLS = 2**16
 _FLOOR = 1e-12  # of the variance within groups, as a share of all variance
 
 
@@ -33,18 +37,33 @@ class FisherScore(BaseSelector):
 
     def _fit(self, views: dict[str, Matrix], cells: Array) -> Array:
         rows = np.flatnonzero((cells >= 0).any(1))
-        X = side_by_side({name: view[rows] for name, view in views.items()}).astype(np.float64)
-        cells = cells[np.ix_(rows, (cells == 1).any(0) & (cells == 0).any(0))]
+        X, cells = side_by_side(views), cells[np.ix_(rows, (cells == 1).any(0) & (cells == 0).any(0))]
         if not cells.shape[1]:
             return np.zeros(X.shape[1])
-        if not sparse.issparse(X):
-            X -= X[0].copy()  # an offset would drown the variances in rounding
-        members, known = (cells == 1).astype(float), (cells >= 0).astype(float)
+        members, known = cells == 1, cells >= 0
         known = known[:, :1] if known.all() else known
         counts, sizes = known.sum(0), members.sum(0)
-        means, squares = inner(X, known) / counts, inner(X * X, known)
+
+        def moments(start: int, stop: int) -> Array:
+            part, masks = (
+                X[rows[start:stop]].astype(np.float64),
+                np.hstack([known[start:stop], members[start:stop]]) * 1.0,
+            )
+            if not sparse.issparse(part):
+                part -= X[rows[0]]  # an offset would drown the variances in rounding
+            sums, values = masks.T @ part, part.data if sparse.issparse(part) else part
+            values *= values
+            return np.vstack([masks[:, : len(counts)].T @ part, sums])
+
+        def share(start: int, stop: int) -> Array:
+            step = stop if sparse.issparse(X) else max(_BLOCK_CELLS // X.shape[1], 2 * cells.shape[1])
+            return reduce(iadd, (moments(first, min(first + step, stop)) for first in range(start, stop, step)))
+
+        found = reduce(iadd, over_ranges(share, len(rows), max(-(-len(rows) // 2), 256))).T
+        squares, totals, sums = np.split(found, [len(counts), 2 * len(counts)], axis=1)
+        means = totals / counts
         total = squares - counts * means**2
         total[total <= _FLOOR * squares] = 0
-        between = (inner(X, members) - sizes * means) ** 2 / sizes
+        between = (sums - sizes * means) ** 2 / sizes
         between = between.sum(1, keepdims=True) if self._exclusive else between * counts / (counts - sizes)
         return np.mean(between * reciprocal(np.maximum(total - between, _FLOOR * total) * (total > 0)), axis=1)

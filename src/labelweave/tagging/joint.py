@@ -20,16 +20,16 @@ from labelweave.tagging.base import TaggerMixin
 from labelweave.tagging.selector import BaseSelector, side_by_side
 from labelweave.tagging.thresholds import RULES, fit_thresholds
 
-_LARGEST_SIDE = 10_000
+LARGEST_SIDE = 10_000
 _SAMPLE = 500
 _TINY = 1e-10  # of the longest row; it keeps the weights of vanishing rows finite
 
 
 def check_side(method: str, side: int, what: str) -> None:
     """Refuse a square system that would not fit in memory."""
-    if side > _LARGEST_SIDE:
+    if side > LARGEST_SIDE:
         raise InputError(
-            f"{method} solves a system as large as {what}, here {side:,}; the limit is {_LARGEST_SIDE:,}. "
+            f"{method} solves a system as large as {what}, here {side:,}; the limit is {LARGEST_SIDE:,}. "
             "Keep fewer features first, for example with FisherScore."
         )
 

@@ -9,19 +9,21 @@ from labelweave.graphs.base import GraphBuilder, check_builder
 from labelweave.graphs.knn import KNNGraph
 from labelweave.inputs.features import ONLY_VIEW
 from labelweave.inputs.settings import check_number, is_auto
-from labelweave.linalg.dense import gram, inner
+from labelweave.linalg.dense import gram, inner, product
 from labelweave.linalg.solver import BlockSolver
 from labelweave.metrics.columns import column_factors
 from labelweave.neighbors.collection import Collection
 from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array, Matrix, Sparse, as_dense, reciprocal
+from labelweave.runtime.threads import over_ranges
 from labelweave.tagging.base import keep_given
-from labelweave.tagging.joint import JointSelector, check_side, lengths, reweighted, sample_rows
+from labelweave.tagging.joint import LARGEST_SIDE, JointSelector, check_side, lengths, reweighted, sample_rows
 from labelweave.tagging.known import Known
 from labelweave.tagging.selector import side_by_side
 from labelweave.tagging.steps import run_steps, slices
 
 _GAMMA = 0.02  # "auto", as a share of the value that drops every feature
+_WIDE = 2.5  # features to a row
 _COLUMNS = 32  # solved together
 _SOLVER_TOLERANCE = 1e-5
 
@@ -75,7 +77,7 @@ class _Scores:
 class _Centred:
     """Some rows of X, centred and scaled. Sparse rows stay sparse, and are centred in each product."""
 
-    def __init__(self, X: Matrix, rows: Array, scales: Array) -> None:
+    def __init__(self, X: Matrix, rows: Array | slice, scales: Array) -> None:
         if sparse.issparse(X):
             self.matrix = sparse.csr_array(X[rows].astype(np.float64) * scales)
             self.mean = self.left = self.matrix.mean(0)
@@ -183,31 +185,52 @@ class SFSS(JointSelector):
 
     def _fit(self, views: dict[str, Matrix], cells: Array) -> Array:
         self._check_settings()
-        check_side("SFSS", self.n_features_in_, "the number of features")
+        check_side("SFSS", min(self.n_features_in_, len(cells)), "the smaller of the rows and the features")
         mu, X = check_number("mu", self.mu), side_by_side(views)
         W, rows, node_of_row = self._graph({ONLY_VIEW: X} if self.graph is None else views)
         known, scales = Known(cells, node_of_row), self._scales(X, rows)
         P = _Scores(W, known.nodes, known.filled, mu)
         order = np.r_[P.free, known.nodes]  # the free nodes first, so that they are a slice
         centred = _Centred(X, rows[order], scales)
-        A = _curvature(centred, P)
-        F = P.given()
-        B, constant = mu * centred.inner(np.s_[:], F[order]), P.cost(F)
+        # With far more features than rows, the same terms are made for the rows, as A = X'MX and B = X'b.
+        wide = X.shape[1] > min(_WIDE * len(rows), LARGEST_SIDE)
+        terms = _Centred(sparse.eye_array(len(rows), format="csr"), np.s_[:], np.ones(len(rows))) if wide else centred
+        A, F = _curvature(terms, P), P.given()
+        b, constant = mu * terms.inner(np.s_[:], F[order]), P.cost(F)
+        B = centred.inner(np.s_[:], b) if wide else b
         self.gamma_ = float(_GAMMA * 2 * lengths(B).max() if is_auto("gamma", self.gamma) else self.gamma)
         with progress.stage("Weighing the features"):
-            Q = self._descend(self._steps(A, B, constant), constant)
+            steps = self._steps_on_rows(centred.matrix, A, b, B) if wide else self._steps(A, B)
+            Q = self._descend(((Q, constant + value) for Q, value in steps), constant)
         F[order] = centred.matrix @ Q - centred.left @ Q
         mean = centred.mean
-        del centred  # the largest array, before the last solve
+        del centred, terms, steps  # the largest array, before the last solve
         F = P.given(F)
         importances = self._conclude(X, cells, Q, scales, F.mean(0) - mean @ Q)
         self.scores_, self.transduction_ = F[node_of_row], keep_given(cells, (self._linear(X) >= self.thresholds_) * 1)
         return importances
 
-    def _steps(self, A: Array, B: Array, constant: float) -> Iterator[tuple[Array, float]]:
-        sizes = reciprocal(np.sqrt(A.diagonal().clip(0)))  # a start at G = I would depend on the units
-        sizes *= np.max(lengths(B) * sizes)
+    def _steps(self, A: Array, B: Array) -> Iterator[tuple[Array, float]]:
+        """Each step's Q, and what it adds to the objective at ``Q = 0``."""
+        sizes = _first_sizes(A.diagonal(), B)
         while True:
             Q = reweighted(A, B, self.gamma_, sizes)
             sizes = lengths(Q)
-            yield Q, constant + float(np.vdot(Q, A @ Q - 2 * B) + self.gamma_ * sizes.sum())
+            yield Q, float(np.vdot(Q, A @ Q - 2 * B) + self.gamma_ * sizes.sum())
+
+    def _steps_on_rows(self, X: Matrix, M: Array, b: Array, B: Array) -> Iterator[tuple[Array, float]]:
+        """The same steps through ``(X'MX + gamma G)^-1 X'b = G^-1 X' (M X G^-1 X' + gamma I)^-1 b``."""
+        columns = X.T.tocsr() if sparse.issparse(X) else X.T
+        parts = over_ranges(lambda a, b: (columns[a:b] * (columns[a:b] @ M)).sum(1), X.shape[1], 512)
+        sizes = _first_sizes(np.concatenate(parts), B)
+        while True:
+            system = product(M, gram(columns * np.sqrt(2 * sizes)[:, None]))
+            system[np.diag_indices(len(M))] += max(self.gamma_, 1e-13 * system.trace())  # less would drown in rounding
+            Q = 2 * sizes[:, None] * (columns @ np.linalg.solve(system, b))
+            sizes, fitted = lengths(Q), X @ Q
+            yield Q, float(np.vdot(fitted, M @ fitted - 2 * b) + self.gamma_ * sizes.sum())
+
+
+def _first_sizes(curvatures: Array, B: Array) -> Array:
+    sizes = reciprocal(np.sqrt(curvatures.clip(0)))  # a start at G = I would depend on the units
+    return sizes * np.max(lengths(B) * sizes)

@@ -19,7 +19,7 @@ from labelweave.remote.resident import Remark, alone, repeat_warnings, resident
 from labelweave.remote.workers import Workers, current_workers, unseen
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.devices import check_device, chosen_device
-from labelweave.runtime.errors import InputError
+from labelweave.runtime.errors import InputError, install_advice
 from labelweave.runtime.progress import stage
 
 Encoder = Callable[[Sequence[Any]], tuple[dict[int, Array], dict[int, str]]]  # vectors and faults, by position
@@ -220,7 +220,7 @@ def embed_resident(embedder: Embedder, items: Sequence[Any]) -> tuple[Array, dic
 
 def _check_installed(where: str) -> None:
     if not (find_spec("torch") and find_spec("transformers")):
-        raise InputError(f"Deep features need torch and transformers{where}: pip install 'labelweave[deep]'")
+        raise InputError(f"Deep features need torch and transformers{where}: {install_advice('deep')}")
 
 
 def _digest_of_folder(folder: Path) -> str:

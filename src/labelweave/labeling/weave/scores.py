@@ -25,7 +25,7 @@ def _centre(scores: Array, out: Array, best: Array) -> None:
 def standardized(scores: Array, labels: Labels) -> Array:
     """Float32 scores with mean 0 in each row, whose winner is 1 on average over the unlabelled rows."""
     out, best = np.empty(scores.shape, np.float32), np.empty(len(scores))
-    over_ranges(lambda a, b: _centre(scores[a:b], out[a:b], best[a:b]), len(out), _TASK_CELLS // out.shape[1])
+    over_ranges(lambda a, b: _centre(scores[a:b], out[a:b], best[a:b]), len(out), _TASK_CELLS // scores.shape[1])
     free, total = labels.size - len(labels.nodes), best.sum()
     typical = (total - best[labels.nodes].sum()) / free if free else 0
     out /= np.float32(max(typical, 1e-3 * total / len(best), 1e-30))
