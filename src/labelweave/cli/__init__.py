@@ -1,5 +1,7 @@
 """The command line. Commands import the library only when they run, so that help is instant."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -16,6 +18,7 @@ COMMANDS = (
     *("label", "suggest", "embed", "predict", "compare", "cluster"),
     *("tag", "select", "search", "neighbors", "review", "demo"),
 )
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 app = App(
     name="labelweave",
@@ -35,6 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """
     if arguments is None:
         stop_on_interrupt()
+        # The libraries make many lasting objects, and searching those for cycles would be much of a short run.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}", file=sys.stderr)

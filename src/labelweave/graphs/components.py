@@ -1,8 +1,8 @@
 """Which nodes can reach each other."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
+from labelweave.linalg.traversal import breadth_first
 from labelweave.runtime.arrays import Array, Sparse, entry_rows
 
 _NEGLIGIBLE = 1e-6
@@ -21,8 +21,7 @@ def without_negligible_edges(W: Sparse) -> Sparse:
 
 def components(W: Sparse) -> Array:
     """The number of each node's connected component."""
-    # On a symmetric graph these equal the undirected components, and need no transpose.
-    return connected_components(W, connection="strong")[1]
+    return breadth_first(W)[1]
 
 
 def reached_from(W: Sparse, sources: Array) -> Array:

@@ -14,6 +14,7 @@ from labelweave.io.cells import escape
 from labelweave.runtime.errors import InputError, install_advice
 
 OUTPUT_ENDINGS = (".csv", ".tsv", ".parquet", ".jsonl")
+_PIECE = 1_000_000  # rows
 
 
 def check_output(
@@ -48,10 +49,19 @@ def check_output(
         raise InputError(f"{path} may not be written. Choose another place.")
 
 
+def _frame(columns: Mapping[str, Any]) -> pd.DataFrame:
+    """Made in pieces, since pandas cannot be interrupted while it converts a column of text."""
+    starts = range(0, max(len(next(iter(columns.values()))), 1), _PIECE)
+    return pd.concat(
+        [pd.DataFrame({name: cells[at : at + _PIECE] for name, cells in columns.items()}) for at in starts],
+        ignore_index=True,
+    )
+
+
 def write_table(path: Path, columns: Mapping[str, Any] | pd.DataFrame) -> None:
     """Write columns of equal length as CSV, TSV, Parquet or JSON Lines, by the path's ending."""
     check_output(path)
-    frame, ending = pd.DataFrame(columns), path.suffix.lower()
+    frame, ending = columns.copy() if isinstance(columns, pd.DataFrame) else _frame(columns), path.suffix.lower()
     with replacing(path) as draft:
         if ending == ".parquet":
             frame.to_parquet(draft, index=False)
@@ -60,10 +70,12 @@ def write_table(path: Path, columns: Mapping[str, Any] | pd.DataFrame) -> None:
             with draft.open("w", encoding="utf-8", newline="\n") as file:
                 file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
         else:
-            texts = frame.columns[[kind.kind not in "biuf" for kind in frame.dtypes]]
-            for name in texts:
-                frame[name] = frame[name].map(lambda cell: escape(cell) if isinstance(cell, str) else cell)
-            header = [escape(str(name)) for name in frame.columns]
+            header, returns = [escape(str(name)) for name in frame.columns], False
+            for name in frame.columns[[kind.kind not in "biuf" for kind in frame.dtypes]]:
+                texts = [cell for cell in frame[name].unique().tolist() if isinstance(cell, str)]
+                returns |= any("\r" in text for text in texts)
+                if escaped := {text: safe for text in texts if (safe := escape(text)) != text}:
+                    frame[name] = frame[name].map(lambda cell, escaped=escaped: escaped.get(cell, cell))
             # A carriage return in a cell is quoted only if lines end with one too.
-            end = "\r\n" if any("\r" in str(cell) for cell in (*header, *frame[texts].to_numpy().flat)) else "\n"
+            end = "\r\n" if returns or "\r" in "".join(header) else "\n"
             frame.to_csv(draft, index=False, header=header, sep="\t" if ending == ".tsv" else ",", lineterminator=end)

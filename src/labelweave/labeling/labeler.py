@@ -63,6 +63,8 @@ class Labeler(BaseLabeler):
         Rows whose given label the rest contradict. They keep that label. Where the other labels are
         predicted well, they are left out of the spreading.
     estimated_accuracy_ : AccuracyEstimate
+    held_out_ : two arrays
+        The given labels behind that estimate, and the class that each got while it was held out.
     weights_ : dict
         ``weights_["views"]`` and ``weights_["metrics"]`` each map names to shares that sum to 1.
     points_ : array of shape (n, dimensions), or None for a graph alone
@@ -146,6 +148,11 @@ class Labeler(BaseLabeler):
     @property
     def estimated_accuracy_(self) -> AccuracyEstimate:
         return AccuracyEstimate(*self._accuracy)
+
+    @property
+    def held_out_(self) -> tuple[Array, Array]:
+        held, labels = self._plan.held, Labels.on_nodes(self._learned_from, self._node_of_row, len(self.classes_))
+        return self.classes_[labels.targets[held.places].argmax(1)], self.classes_[held.scores.argmax(1)]
 
     @property
     def points_(self) -> Array | None:

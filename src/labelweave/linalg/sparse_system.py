@@ -7,9 +7,9 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from labelweave.linalg.sweeps import LANES, Sweeps, aligned_zeros
+from labelweave.linalg.traversal import breadth_first
 from labelweave.runtime.arrays import Array, Sparse, csr_parts, inverse_order, reciprocal, spaced
 from labelweave.runtime.devices import chosen_device
 from labelweave.runtime.jit import kernel
@@ -54,7 +54,7 @@ def locality_order(W: Sparse) -> Array:
         entries = spaced(W.nnz, 1000)
         spans = np.abs(np.searchsorted(W.indptr, entries.astype(W.indptr.dtype)) - W.indices[entries])
         if np.median(spans) > _CACHED_ROWS / 4:
-            return np.ascontiguousarray(reverse_cuthill_mckee(W, symmetric_mode=True), np.int32)
+            return breadth_first(W)[0]
     return np.arange(size, dtype=np.int32)
 
 

@@ -64,7 +64,12 @@ def plot_confusion(truth: Any, predicted: Any, *, clusters: bool = False, ax: An
 
 
 def held_out_predictions(model: Any, X: Any, labels: list[str]) -> tuple[Array, Array]:
-    """The labels of the classes that have several, and what the method says when each third of them is hidden."""
+    """The labels of the classes that have several, and what the method says while a part of them is hidden.
+
+    A method that held out labels itself is not fitted again.
+    """
+    if hasattr(model, "held_out_"):
+        return model.held_out_
     given, random = np.array(labels, object), np.random.default_rng(0)
     rows = random.permutation(np.flatnonzero(given != ""))
     _, classes, counts = np.unique(given[rows], return_inverse=True, return_counts=True)

@@ -77,9 +77,7 @@ def label_page(data: Data, model: Any, status: Array, summary: Sequence[str]) ->
     try:
         truth, predicted = held_out_predictions(model, data.X, data.labels or [])
         if len(truth):
-            about = (
-                "Each third of the given labels was hidden in turn. The result uses them all, so it is usually better."
-            )
+            about = "The given labels were hidden a part at a time. The result uses them all, so it is usually better."
             page.figure("Confusion", about, plot_confusion(truth, predicted))
     except InputError as error:  # a method may need more labels than two thirds
         page.section("Confusion", f"It cannot be drawn from held-out labels. {error}")
