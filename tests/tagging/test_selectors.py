@@ -54,6 +54,14 @@ def test_rfs_matches_its_dense_twin(tagged):
     assert model.objective_[-1] == pytest.approx(objective, rel=1e-6)
 
 
+@pytest.mark.parametrize("gamma", ["auto", 2])
+def test_rfs_takes_the_same_steps_on_wide_sparse_rows(gamma):
+    wide = X * (X > 0.5)
+    kept, dense = (lw.RFS(gamma=gamma).fit(A, first_rows(TRUTH, 25)) for A in (sparse.csr_array(wide), wide))
+    np.testing.assert_allclose(kept.objective_, dense.objective_, rtol=1e-6)
+    np.testing.assert_allclose(kept.decision_function(wide), dense.decision_function(wide), atol=1e-5)
+
+
 @pytest.mark.parametrize("kind", [lw.SFSS, lw.RFS])
 @pytest.mark.parametrize("gamma", ["auto", 0.5, 30])
 def test_the_objective_falls_at_each_step(kind, gamma):

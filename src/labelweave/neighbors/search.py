@@ -16,6 +16,7 @@ from labelweave.runtime.threads import over_ranges, serial_blas
 
 RECALL = 0.98
 _CHEAP = 4e10  # terms of squared distances that an exact search may take
+_ROUGH = 0.95  # a caller who asks for no more than this recall gains little from an exact search
 _TREE_WIDTH = 6
 _TREE_PAIRS = 4e7
 _FEW_QUERIES = 4096  # fewer are searched exactly sooner than the rows' own graph is built
@@ -31,7 +32,8 @@ def is_exact(queries: Matrix, rows: Matrix, length: int, recall: float = RECALL)
         return True
     if sparse.issparse(rows):
         return False
-    return width <= _TREE_WIDTH or count * size * (width + 16) <= _CHEAP or size <= max(_FEW_QUERIES, 50 * length)
+    cheap = _CHEAP if recall > _ROUGH else _CHEAP / 3
+    return width <= _TREE_WIDTH or count * size * (width + 16) <= cheap or size <= max(_FEW_QUERIES, 50 * length)
 
 
 @serial_blas()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import sparse
 
 from labelweave.inputs.settings import is_auto
 from labelweave.linalg.dense import gram, inner, product
@@ -13,6 +14,10 @@ from labelweave.tagging.known import Known
 from labelweave.tagging.selector import side_by_side
 
 _GAMMA = 0.12  # "auto", as a share of the value that drops every feature
+
+
+def _inner(X: Matrix, left: Array, block: Array) -> Array:
+    return inner(X, block) - np.outer(left, block.sum(0))
 
 
 class RFS(JointSelector):
@@ -61,25 +66,34 @@ class RFS(JointSelector):
         rows, Y = X[known.nodes].astype(np.float64), known.filled
         check_side("RFS", min(rows.shape), "the smaller of the tagged rows and the features")
         used = np.flatnonzero(abs(rows).sum(0))
-        rows, scales = as_dense(rows[:, used]), np.zeros(X.shape[1])
+        rows, scales = rows[:, used], np.zeros(X.shape[1])
         scales[used] = self._scales(X[:, used], Collection(views, merge=True).rows) if len(used) else 0
-        mean, shares = rows.mean(0) * automatic, Y.mean(0) * automatic
-        design, Y = np.column_stack([(rows - mean) * scales[used], np.ones(len(rows))]), Y - shares
-        steepest = np.linalg.norm(inner(design[:, :-1], Y / lengths(Y)[:, None]), axis=1).max(initial=0)
+        mean, shares, ones = rows.mean(0) * automatic, Y.mean(0) * automatic, np.ones((len(Y), 1))
+        # The design is this matrix less ``left`` in each row, so that wide sparse rows can stay sparse.
+        if sparse.issparse(rows) and len(used) >= len(Y):
+            design, left = sparse.hstack([rows * scales[used], ones], "csr"), np.r_[mean * scales[used], 0]
+        else:
+            design, left = np.hstack([(as_dense(rows) - mean) * scales[used], ones]), np.zeros(len(used) + 1)
+        Y = Y - shares
+        steepest = np.linalg.norm(_inner(design, left, Y / lengths(Y)[:, None])[:-1], axis=1).max(initial=0)
         self.gamma_ = float(_GAMMA * steepest or 1 if automatic else self.gamma)
-        solution, Q = self._descend(self._steps(design, Y), lengths(Y).sum()), np.zeros((X.shape[1], Y.shape[1]))
+        solution = self._descend(self._steps(design, left, Y), lengths(Y).sum())
+        Q = np.zeros((X.shape[1], Y.shape[1]))
         Q[used] = solution[:-1]
         return self._conclude(X, cells, Q, scales, shares + solution[-1] - (mean * scales[used]) @ Q[used])
 
-    def _steps(self, X: Array, Y: Array) -> Iterator[tuple[Array, float]]:
-        sizes, misses = 1 / lengths(X.T), np.ones(len(X))
+    def _steps(self, X: Matrix, left: Array, Y: Array) -> Iterator[tuple[Array, float]]:
+        squares = np.maximum((X * X).sum(0) - len(Y) * left**2, 0)
+        sizes, misses = 1 / lengths(np.sqrt(squares)[:, None]), np.ones(len(Y))
         while True:
-            if X.shape[1] < len(X):
+            if X.shape[1] < len(Y):
                 roots = (2 * misses[:, None]) ** -0.5
                 weighted = X * roots
                 Q = reweighted(gram(weighted), inner(weighted, Y * roots), self.gamma_, sizes)
             else:
-                duals = solve_shifted(gram((X * np.sqrt(sizes)).T), self.gamma_ * misses, Y)
-                Q = sizes[:, None] * inner(X, duals)
-            sizes, misses = lengths(Q), lengths(product(X, Q) - Y)
+                kernel, shared = gram((X * np.sqrt(sizes)).T), X @ (sizes * left) - sizes @ left**2 / 2
+                kernel -= shared
+                kernel -= shared[:, None]
+                Q = sizes[:, None] * _inner(X, left, solve_shifted(kernel, self.gamma_ * misses, Y))
+            sizes, misses = lengths(Q), lengths(product(X, Q) - left @ Q - Y)
             yield Q, float(misses.sum() + self.gamma_ * sizes.sum())

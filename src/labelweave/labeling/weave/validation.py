@@ -11,6 +11,7 @@ from labelweave.runtime.arrays import Array
 from labelweave.runtime.threads import parallel_map
 
 FOLDS = 4
+_WORTH_THREADS = 8000  # nodes times classes; on fewer, threads only fight over the GIL
 _CLEAR, _GLARING = 0.6, 1.3  # leads, in units of the typical winning score
 _USABLE, _RELIABLE = 0.8, 0.9  # how well the other labels are predicted
 
@@ -58,8 +59,9 @@ def hold_out(ground: Ground, labels: Labels) -> HeldOut:
         support[~kept] = class_support(woven.first.support, found.argmax(1))[hidden]
         return kept, outvoted(woven, fewer)
 
-    folds = np.unique(fold[places])
-    for kept, votes in parallel_map(run, folds.tolist(), "Checking the labels"):
+    folds = np.unique(fold[places]).tolist()
+    small = labels.size * len(counts) < _WORTH_THREADS
+    for kept, votes in map(run, folds) if small else parallel_map(run, folds, "Checking the labels"):
         against[kept] += votes
     # A label that wins over its own neighbours whenever it is used may stand for a part of its class.
     doubtful = (first.argmax(1) != classes) & (against > 0) & (counts[classes] > 2)
