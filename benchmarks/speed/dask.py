@@ -8,7 +8,7 @@ from unittest.mock import patch
 import numpy as np
 
 import labelweave as lw
-from benchmarks.speed.scale import enlarged
+from benchmarks.speed.scale import enlarged, recall_on
 from benchmarks.timing import Result, in_fresh_process, memory, timed
 
 SIZE, SHARDS = 1_000_000, 16
@@ -39,12 +39,7 @@ def on_workers(X, folder):
 
 def run(data):
     path, _ = enlarged(data, SIZE)
-    X, sample = np.load(path, mmap_mode="r"), np.arange(0, SIZE, SIZE // 2000)
-    true = lw.nearest_neighbors(X, 11, queries=X[sample], recall=1)[1][:, 1:]
-
-    def recall(found):
-        return (found[sample, :, None] == true[:, None]).any(1).mean()
-
+    recall = recall_on(X := np.load(path, mmap_mode="r"))
     (alone, expected), peak_alone = in_fresh_process(on_one_machine, path)
     with tempfile.TemporaryDirectory() as folder:
         seconds, found, peak = on_workers(X, folder)

@@ -1,4 +1,12 @@
-"""The default labeller and the neighbour graph on a million rows."""
+"""The default labeller, the neighbour graph and Ctrl-C on a million rows."""
+
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pynndescent
@@ -9,6 +17,8 @@ from benchmarks.timing import Result, in_fresh_process, timed
 from labelweave.linalg.dense import principal_axes
 
 SIZES = 100_000, 1_000_000
+PEER_SETTINGS = {}, {"n_trees": 6}, *({"n_trees": trees, "n_iters": steps} for trees in (3, 4) for steps in (2, 20))
+MOMENTS = 0.5, 1.2, 2, 3.5, 6, 9, 13  # seconds after the start
 
 
 def enlarged(data, count):
@@ -29,27 +39,55 @@ def enlarged(data, count):
 
 def fit(path, truth):
     X = np.load(path, mmap_mode="r")
-    lw.Labeler().fit(X[:30_000], reveal(truth[:30_000], 5))  # compile
+    lw.Labeler().fit(X[:70_000], reveal(truth[:70_000], 5))  # compile
     seconds, model = timed(lambda: lw.Labeler().fit(X, reveal(truth, 5)), 1)
     return seconds, np.mean(model.transduction_ == truth)
 
 
+def recall_on(X, step=500):
+    """A function that gives the recall of 10-NN lists, which may hold the row itself too, on every ``step``-th row."""
+    true = lw.nearest_neighbors(X, 11, queries=np.array(X[::step]), recall=1)[1][:, 1:]
+    return lambda found: (found[::step, :11, None] == true[:, None]).any(1).mean()
+
+
+def graphs(X):
+    """At our default and at a higher recall, each beside the peer's fastest setting that finds as much."""
+    recall, peers = recall_on(X), []
+    pynndescent.NNDescent(X[:3000], n_neighbors=11)  # compile
+    for settings in PEER_SETTINGS:
+        seconds, found = timed(lambda s=settings: pynndescent.NNDescent(X, n_neighbors=11, **s).neighbor_graph[0], 2)
+        peers.append((seconds, recall(found), ", ".join(f"{name}={value}" for name, value in settings.items())))
+    for asked in 0.98, 0.995:
+        seconds, (_, found) = timed(lambda asked=asked: lw.nearest_neighbors(X, recall=asked), 2)
+        ours = recall(found)
+        theirs, reached, setting = min(peer for peer in peers if peer[1] >= min(ours, max(p[1] for p in peers)) - 5e-4)
+        work, notes = f"10-NN graph, {len(X):,} x 128, `recall={asked}`", f"recall {ours:.4f} against {reached:.4f}"
+        yield Result(work, seconds, f"PyNNDescent, {setting or 'defaults'}", theirs, notes)
+
+
+def interruptions(path, truth):
+    rows, waits = np.flatnonzero(reveal(truth, 5) >= 0), []
+    with TemporaryDirectory() as folder:
+        np.savetxt(f"{folder}/labels.csv", np.c_[rows, truth[rows]], "%d", ",", header="id,label", comments="")
+        line = [sys.executable, "-m", "labelweave", "label", path, "--labels", "labels.csv", "-o", "out.csv"]
+        for moment in MOMENTS:
+            heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job ignores it
+            process = subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL, preexec_fn=heed)
+            time.sleep(moment)
+            process.send_signal(signal.SIGINT)
+            waits.append(timed(process.wait, 1)[0])
+            assert process.returncode == 130
+        notes = f"{len(list(Path(folder).iterdir())) - 1} files left behind"
+    return Result(f"Ctrl-C in `label`, slowest of {len(MOMENTS)} moments", max(waits), notes=notes)
+
+
 def run(data):
+    times = []
     for count in SIZES:
         path, truth = enlarged(data, count)
         (seconds, right), peak = in_fresh_process(fit, path, truth)
-        yield Result(f"`Labeler`, {count:,} x 128", seconds, notes=f"accuracy {right:.1%}, peak {peak:.2f} GB")
-    X, sample = np.load(path), np.arange(0, count, 500)
-    true = lw.nearest_neighbors(X, 11, queries=X[sample], recall=1)[1][:, 1:]
-
-    def recall(found):
-        return (found[sample, :11, None] == true[:, None]).any(1).mean()
-
-    seconds, (_, ours) = timed(lambda: lw.nearest_neighbors(X), 2)
-    pynndescent.NNDescent(X[:3000], n_neighbors=11)  # compile
-    for width in (11, 13, 15, 20, 25, 30):
-        theirs, found = timed(lambda k=width: pynndescent.NNDescent(X, n_neighbors=k).neighbor_graph[0], 1)
-        if recall(found) >= 0.98:
-            break
-    notes = f"recall {recall(ours):.3f} against {recall(found):.3f}"
-    yield Result(f"10-NN graph, {count:,} x 128", seconds, f"PyNNDescent, {width} neighbours", theirs, notes)
+        growth = "".join(f"; {seconds / before:.1f}x the time of a tenth" for before in times)
+        times.append(seconds)
+        yield Result(f"`Labeler`, {count:,} x 128", seconds, notes=f"accuracy {right:.1%}, peak {peak:.2f} GB{growth}")
+    yield from graphs(np.load(path))
+    yield interruptions(path, truth)

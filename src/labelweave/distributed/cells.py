@@ -9,8 +9,9 @@ from scipy import sparse
 from labelweave.distributed.regions import Regions
 from labelweave.inputs.distinct import distinct_rows, fingerprints
 from labelweave.neighbors.frame import Frame
+from labelweave.neighbors.lists import with_copies
 from labelweave.neighbors.search import search_points
-from labelweave.runtime.arrays import Array, Matrix
+from labelweave.runtime.arrays import Array, Matrix, spans
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.threads import over_ranges
 
@@ -42,15 +43,10 @@ def stack(parts: Sequence[Matrix]) -> Matrix:
     return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
 
-def _spans(starts: Array, lengths: Array) -> Array:
-    """The ranges of these starts and lengths, end to end."""
-    return np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
-
-
 def subset(cell: Cell, which: Array, most: int | None = None) -> Cell:
     """The points ``which``, each with at most ``most`` of its rows."""
     copies = cell.copies[which] if most is None else np.minimum(cell.copies[which], most)
-    return Cell(cell.points[which], copies, cell.rows[_spans(cell.starts[which], copies)])
+    return Cell(cell.points[which], copies, cell.rows[spans(cell.starts[which], copies)])
 
 
 def _united(parts: Sequence[Cell]) -> tuple[Cell, Array]:
@@ -92,9 +88,7 @@ def nearest(points: Matrix, cell: Cell, length: int, recall: float, merged: bool
     squared, found, _ = search_points(points, rows, min(length, count(cell)), recall)
     if merged or len(cell.rows) == count(cell):
         return Lists(squared, cell.rows[cell.starts][found])
-    taken = np.diff(np.minimum(cell.copies[found].cumsum(1), length), axis=1, prepend=0).ravel()
-    listed = cell.rows[_spans(cell.starts[found].ravel(), taken)]
-    return Lists(np.repeat(squared.ravel(), taken).reshape(len(found), -1), listed.reshape(len(found), -1))
+    return Lists(*with_copies(squared, found, cell.rows, cell.copies, length))
 
 
 def probe(probes: Matrix, cell: Cell, regions: Regions, length: int, merged: bool) -> tuple[Array, Array]:

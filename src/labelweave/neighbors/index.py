@@ -9,7 +9,7 @@ from labelweave.inputs.features import check_matrix
 from labelweave.inputs.settings import check_choice, check_count, check_number
 from labelweave.neighbors.frame import Frame
 from labelweave.neighbors.lazy import Points, held, in_file, placed_lazily
-from labelweave.neighbors.lists import looked_up
+from labelweave.neighbors.lists import looked_up, with_copies
 from labelweave.neighbors.search import RECALL, search_points
 from labelweave.runtime.arrays import Array, Matrix, inverse_order
 from labelweave.runtime.errors import InputError
@@ -152,11 +152,7 @@ class NeighborIndex:
         if len(self) == self.points.shape[0]:
             return squared, looked_up(inverse_order(self.point_of_row), points)
         rows = np.argsort(self.point_of_row, kind="stable").astype(np.int32)
-        copies = np.bincount(self.point_of_row)
-        taken = np.diff(np.minimum(copies[points].cumsum(1), length), axis=1, prepend=0).ravel()
-        starts = (copies.cumsum() - copies)[points].ravel() - (taken.cumsum() - taken)
-        places = np.repeat(starts, taken) + np.arange(len(points) * length)
-        return np.repeat(squared.ravel(), taken).reshape(-1, length), rows[places].reshape(-1, length)
+        return with_copies(squared, points, rows, np.bincount(self.point_of_row), length)
 
     @staticmethod
     def _check_k(k: int, most: int) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from labelweave.runtime.arrays import Array
+from labelweave.runtime.arrays import Array, spans
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.simd import clamp, load, store
 from labelweave.runtime.threads import over_ranges
@@ -45,6 +45,13 @@ def unpack(lists: Array, length: int) -> tuple[Array, Array]:
     """The squared distances and rows of each list's first ``length`` entries."""
     bits = _by_blocks(lambda part, out: np.copyto(out, part >> 32, "unsafe"), lists[:, 1 : length + 1], np.int32)
     return bits.view(np.float32), listed_rows(lists, length)
+
+
+def with_copies(squared: Array, points: Array, rows: Array, copies: Array, length: int) -> tuple[Array, Array]:
+    """Replace each listed point by its ``copies``, which follow each other in ``rows``, up to ``length`` in a list."""
+    taken = np.diff(np.minimum(copies[points].cumsum(1), length), axis=1, prepend=0).ravel()
+    listed = rows[spans((copies.cumsum() - copies)[points].ravel(), taken)]
+    return np.repeat(squared.ravel(), taken).reshape(len(points), -1), listed.reshape(len(points), -1)
 
 
 def renumbered(lists: Array, rows: Array) -> Array:

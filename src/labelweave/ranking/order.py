@@ -3,7 +3,7 @@
 import numpy as np
 
 from labelweave.neighbors.search import search_points
-from labelweave.runtime.arrays import Array, Matrix, reciprocal
+from labelweave.runtime.arrays import Array, Matrix, reciprocal, spans
 
 
 def favoured(wanted: Array, unwanted: Array) -> Array:
@@ -55,5 +55,4 @@ class Copies:
         if len(self.rows) == len(self.counts):
             return self.rows[nodes[:count]]
         ends = np.minimum(self.counts[nodes].cumsum(), count)
-        taken = np.diff(ends, prepend=0)
-        return self.rows[np.repeat(self.starts[nodes] - (ends - taken), taken) + np.arange(ends[-1])]
+        return self.rows[spans(self.starts[nodes], np.diff(ends, prepend=0))]

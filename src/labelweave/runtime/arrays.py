@@ -33,6 +33,15 @@ def inverse_order(order: Array) -> Array:
     return place
 
 
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges of these starts and lengths, end to end.
+
+    >>> spans(np.array([5, 0]), np.array([2, 3])).tolist()
+    [5, 6, 0, 1, 2]
+    """
+    return np.repeat(starts - lengths.cumsum() + lengths, lengths) + np.arange(lengths.sum())
+
+
 def spaced(count: int, most: int) -> Array:
     """Up to ``most`` of ``count`` nodes, evenly spaced in their canonical order."""
     return np.linspace(0, count - 1, min(count, most)).astype(int)
