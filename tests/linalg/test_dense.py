@@ -24,3 +24,20 @@ def test_principal_axes_match_a_dense_decomposition(form, shape, fall):
 def test_a_large_sparse_product_is_split_without_change():
     left, right = sparse.random_array((3000, 500), density=0.1, rng=0, format="csr"), np.eye(500, 80) + 1
     np.testing.assert_array_equal(product(left, right), left @ right)
+
+
+@pytest.mark.parametrize("size", [100, 2000])
+def test_repeated_columns_stretch_no_axis(size):
+    rows = np.repeat(np.random.default_rng(0).normal(size=(size, 2)), 350, 1).astype("f4")
+    axes, variances = principal_axes(rows, 256)
+    assert np.linalg.norm(axes, 2) < 1.001
+    assert variances[:2].sum() == pytest.approx(np.square(rows, dtype=float).sum() / size, rel=1e-4)
+
+
+@pytest.mark.parametrize("size", [400, 700])
+def test_one_huge_direction_hides_no_other(size):
+    random = np.random.default_rng(0)
+    signal = random.normal(size=(size, 1))
+    rows = random.normal(size=(size, 700)) + signal * random.normal(size=700) + 2e4 * random.choice([-1, 1], (size, 1))
+    axes = principal_axes(rows.astype("f4"), 256)[0]
+    assert abs(np.corrcoef(rows @ axes[:, 1], signal[:, 0])[0, 1]) > 0.98

@@ -81,7 +81,9 @@ def test_a_high_recall_is_met_without_measuring_every_pair(monkeypatch):
     random = np.random.default_rng(0)
     X = random.normal(size=(12_000, 5)) @ random.normal(size=(5, 40))
     monkeypatch.setattr(approximate, "_HOPELESS", np.inf)  # among so few panels, every round meets most
+    assert not search.is_exact(X, X, 11, 0.998)
     assert recall(X, lw.nearest_neighbors(X, recall=0.998)[0]) >= 0.998
+    assert search.is_exact(X, X, 11, 0.9999)  # its sample would be every row
 
 
 def test_rows_without_structure_get_their_time_after_one_round(monkeypatch):

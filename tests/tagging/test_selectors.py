@@ -54,10 +54,11 @@ def test_rfs_matches_its_dense_twin(tagged):
     assert model.objective_[-1] == pytest.approx(objective, rel=1e-6)
 
 
-@pytest.mark.parametrize("gamma", ["auto", 2])
-def test_rfs_takes_the_same_steps_on_wide_sparse_rows(gamma):
-    wide = X * (X > 0.5)
-    kept, dense = (lw.RFS(gamma=gamma).fit(A, first_rows(TRUTH, 25)) for A in (sparse.csr_array(wide), wide))
+@pytest.mark.parametrize(("kind", "gamma", "offset"), [(lw.RFS, "auto", 2e9), (lw.RFS, 2, 1), (lw.SFSS, "auto", 2e9)])
+def test_wide_sparse_rows_take_the_same_steps_as_dense_ones(kind, gamma, offset):
+    random = np.random.default_rng(0)
+    wide = np.c_[X[:30] * (X[:30] > 0.5), random.poisson(0.1, (30, 200)), offset + 60 * random.random(30)]
+    kept, dense = (kind(gamma=gamma).fit(A, first_rows(TRUTH[:30], 25)) for A in (sparse.csr_array(wide), wide))
     np.testing.assert_allclose(kept.objective_, dense.objective_, rtol=1e-6)
     np.testing.assert_allclose(kept.decision_function(wide), dense.decision_function(wide), atol=1e-5)
 

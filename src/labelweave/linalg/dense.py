@@ -4,6 +4,7 @@ from functools import reduce
 from operator import iadd
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import linalg, sparse
 
 from labelweave.runtime.arrays import Array, Matrix, as_dense, reciprocal
@@ -12,7 +13,7 @@ from labelweave.runtime.threads import over_ranges, serial_blas
 
 _TASK_PRODUCTS = 4e7  # multiplications that make a task worth handing to a thread
 _SPARSE_COST = 10  # dense multiplications that take as long as a sparse one
-_RESOLVED = 1e-9  # of the largest variance; float32 cannot give the axis of a smaller one
+_RESOLVED = 1e-13  # of the largest variance; a smaller one may be rounding
 
 
 def _rows_per_task(rows: int, products_per_row: int, most_tasks: int) -> int:
@@ -72,30 +73,34 @@ def principal_axes(rows: Matrix, count: int, passes: int = 2) -> tuple[Array, Ar
         rows = as_dense(rows)
         return _leading(inner(rows, rows) / size, count, rows.dtype)
     if size <= 2 * width:
-        mixtures, variances = _leading(gram(rows.T) / size, count, rows.dtype)
+        mixtures, variances = _leading(gram(rows.T) / size, count, np.float64)
         scales = reciprocal(np.sqrt(size * variances) * (variances > _RESOLVED * variances[0]))
-        return _spanned(rows, mixtures * scales.astype(rows.dtype)), variances * (scales > 0)
-    basis = _orthonormal(_spanned(rows, np.random.default_rng(0).standard_normal((size, width), np.float32)))
+        return _spanned(rows, mixtures * scales).astype(rows.dtype), variances * (scales > 0)
+    basis = _separated(_spanned(rows, np.random.default_rng(0).standard_normal((size, width), np.float32)))
     for _ in range(passes):
-        basis = _orthonormal(_spanned(rows, product(rows, basis)))
-    basis = _orthonormal(basis)  # again, for the columns that were nearly dependent
+        basis = _separated(_spanned(rows, product(rows, basis)))
+    if np.linalg.norm((overlaps := gram(basis)) - np.eye(width)) < 0.5:
+        basis = _separated(basis, overlaps)
+    else:  # some columns were dependent
+        basis = np.ascontiguousarray(linalg.qr(basis, mode="economic", check_finite=False)[0])
     turn, variances = _leading(inner(projected := product(rows, basis), projected) / size, count, rows.dtype)
     return product(basis, turn), variances
 
 
-def _leading(matrix: Array, count: int, kind: np.dtype) -> tuple[Array, Array]:
+def _leading(matrix: Array, count: int, kind: DTypeLike) -> tuple[Array, Array]:
     values, vectors = linalg.eigh(matrix, driver="evd")
     return vectors[:, ::-1][:, :count].astype(kind), np.maximum(values[::-1][:count], 0)
 
 
 def _spanned(rows: Matrix, mixtures: Array) -> Array:
-    """``rows.T @ mixtures``, in the type of the rows."""
-    return product(rows.T.tocsr() if sparse.issparse(rows) else rows.T, mixtures.astype(rows.dtype, copy=False))
+    """``rows.T @ mixtures``, in the wider of their types."""
+    mixtures = mixtures.astype(np.result_type(rows.dtype, mixtures), copy=False)
+    return product(rows.T.tocsr() if sparse.issparse(rows) else rows.T, mixtures)
 
 
-def _orthonormal(columns: Array) -> Array:
-    """Shifted Cholesky QR, which on a tall matrix is several times faster than Householder's."""
-    overlaps = gram(columns)
+def _separated(columns: Array, overlaps: Array | None = None) -> Array:
+    """Shifted Cholesky QR: several times faster than Householder's, but orthonormal only from independent columns."""
+    overlaps = gram(columns) if overlaps is None else overlaps
     overlaps += (1e-14 * overlaps.trace() or 1.0) * np.eye(len(overlaps))
     inverse = linalg.lapack.dtrtri(linalg.cholesky(overlaps, check_finite=False))[0]
     return product(columns, np.ascontiguousarray(inverse, columns.dtype))

@@ -9,10 +9,14 @@ _STANDARD_ERRORS = 3
 _MISSES = 7.5  # whole lists' worth that the recall allows in the sample; ``measure_recall`` holds 2 back
 
 
+def sample_size(recall: float) -> int:
+    """Enough queries to show a recall some way above the one that is asked for."""
+    return max(_SAMPLE, round(_MISSES / (1 - recall))) if recall < 1 else 0
+
+
 def sample_queries(count: int, recall: float) -> Array:
-    """Which of ``count`` queries are searched exactly: enough to show a recall some way above the one asked for."""
-    size = max(_SAMPLE, round(_MISSES / (1 - recall))) if recall < 1 else 0
-    return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
+    """Which of ``count`` queries are searched exactly."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, sample_size(recall)), replace=False))
 
 
 def measure_recall(found: Array, truth: Array, skip: int) -> tuple[float, float]:

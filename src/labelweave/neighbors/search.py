@@ -9,6 +9,7 @@ from labelweave.neighbors.exact import exact_lists, rerank
 from labelweave.neighbors.lazy import held, in_file
 from labelweave.neighbors.lists import unpack
 from labelweave.neighbors.postings import sparse_lists
+from labelweave.neighbors.recall import sample_size
 from labelweave.neighbors.scan import PANEL
 from labelweave.runtime.arrays import Array, Matrix
 from labelweave.runtime.devices import chosen_device
@@ -28,7 +29,7 @@ _TITLE = "Finding neighbours"
 def is_exact(queries: Matrix, rows: Matrix, length: int, recall: float = RECALL) -> bool:
     """Whether these points are few or narrow enough to be sure of an exact search."""
     (count, width), size = queries.shape, rows.shape[0]
-    if recall >= 1 or count <= _FEW_QUERIES:
+    if recall >= 1 or count <= max(_FEW_QUERIES, 3 * sample_size(recall)):
         return True
     if sparse.issparse(rows):
         return False

@@ -4,7 +4,7 @@ import numpy as np
 
 from labelweave.linalg.dense import principal_axes, product
 from labelweave.neighbors.lazy import Points, among, over_blocks
-from labelweave.runtime.arrays import Array
+from labelweave.runtime.arrays import Array, spaced
 from labelweave.runtime.jit import kernel
 from labelweave.runtime.threads import serial_blas
 
@@ -12,7 +12,7 @@ _WIDTHS = (32, 64, 96, 128, 192, 256)
 ORDER_WIDTH = 64  # axes that are enough to group rows into panels
 _SAMPLE = 3000
 _LONGEST = 16_000  # of a rounded row, so that differences fit in an int16
-_PROBE_STEP = 3
+_PROBES, _PROBED_ROWS = 128, 50_000
 _KEPT = 0.995  # share of true neighbours that must make the shortlist
 # What the axes miss of a row is partly shared with its neighbours, so it counts by half.
 _REMAINDER_WEIGHT = 0.5
@@ -72,7 +72,8 @@ class Sketch:
         """The fewest axes that keep the first ``wanted`` of ``nearest`` among its best ``shortlist``."""
         if not self.widths:
             return None
-        queries, nearest = queries[::_PROBE_STEP], nearest[::_PROBE_STEP]
+        probes = spaced(len(queries), min(_PROBES, _PROBED_ROWS // nearest.shape[1] + 8))
+        queries, nearest = queries[probes], nearest[probes]
         needed, places = np.unique(nearest, return_inverse=True)
         short, missed = (part[places] for part in self.shorten(among(rows, needed), self.axes.shape[1]))
         gaps = short - product(queries - self.mean, self.axes)[:, None]

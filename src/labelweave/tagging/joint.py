@@ -6,14 +6,14 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from labelweave.inputs.schema import check_against_fit
 from labelweave.inputs.settings import check_choice, check_count, check_number, is_auto
 from labelweave.metrics.columns import column_sizes
-from labelweave.runtime.arrays import Array, Matrix, as_dense, reciprocal
+from labelweave.runtime.arrays import Array, Matrix, Sparse, as_dense, reciprocal
 from labelweave.runtime.errors import InputError
 from labelweave.runtime.threads import over_ranges, serial_blas
 from labelweave.tagging.base import TaggerMixin
@@ -37,6 +37,16 @@ def check_side(method: str, side: int, what: str) -> None:
 def sample_rows(X: Matrix, rows: Array) -> Matrix:
     """Evenly spaced ones of these rows, enough to judge the columns' sizes."""
     return X[rows[:: -(-len(rows) // _SAMPLE)]].astype(np.float64)
+
+
+def centred_sparsely(X: Sparse) -> tuple[Sparse, Array]:
+    """A sparse matrix, and what is left to take from each of its rows to centre ``X``.
+
+    Columns that are mostly filled are centred at once, since their mean may be far larger than their spread.
+    """
+    mean = X.mean(0)
+    taken = mean * (2 * np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0])
+    return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(taken[None]), mean - taken
 
 
 def lengths(rows: Array) -> Array:

@@ -9,7 +9,7 @@ from labelweave.inputs.settings import is_auto
 from labelweave.linalg.dense import gram, inner, product
 from labelweave.neighbors.collection import Collection
 from labelweave.runtime.arrays import Array, Matrix, as_dense
-from labelweave.tagging.joint import JointSelector, check_side, lengths, reweighted, solve_shifted
+from labelweave.tagging.joint import JointSelector, centred_sparsely, check_side, lengths, reweighted, solve_shifted
 from labelweave.tagging.known import Known
 from labelweave.tagging.selector import side_by_side
 
@@ -71,7 +71,8 @@ class RFS(JointSelector):
         mean, shares, ones = rows.mean(0) * automatic, Y.mean(0) * automatic, np.ones((len(Y), 1))
         # The design is this matrix less ``left`` in each row, so that wide sparse rows can stay sparse.
         if sparse.issparse(rows) and len(used) >= len(Y):
-            design, left = sparse.hstack([rows * scales[used], ones], "csr"), np.r_[mean * scales[used], 0]
+            rows, rest = centred_sparsely(rows) if automatic else (rows, mean)
+            design, left = sparse.hstack([rows * scales[used], ones], "csr"), np.r_[rest * scales[used], 0]
         else:
             design, left = np.hstack([(as_dense(rows) - mean) * scales[used], ones]), np.zeros(len(used) + 1)
         Y = Y - shares

@@ -17,7 +17,15 @@ from labelweave.runtime import progress
 from labelweave.runtime.arrays import Array, Matrix, Sparse, as_dense, reciprocal
 from labelweave.runtime.threads import over_ranges
 from labelweave.tagging.base import keep_given
-from labelweave.tagging.joint import LARGEST_SIDE, JointSelector, check_side, lengths, reweighted, sample_rows
+from labelweave.tagging.joint import (
+    LARGEST_SIDE,
+    JointSelector,
+    centred_sparsely,
+    check_side,
+    lengths,
+    reweighted,
+    sample_rows,
+)
 from labelweave.tagging.known import Known
 from labelweave.tagging.selector import side_by_side
 from labelweave.tagging.steps import run_steps, slices
@@ -79,8 +87,8 @@ class _Centred:
 
     def __init__(self, X: Matrix, rows: Array | slice, scales: Array) -> None:
         if sparse.issparse(X):
-            self.matrix = sparse.csr_array(X[rows].astype(np.float64) * scales)
-            self.mean = self.left = self.matrix.mean(0)
+            scaled = sparse.csr_array(X[rows].astype(np.float64) * scales)
+            (self.matrix, self.left), self.mean = centred_sparsely(scaled), scaled.mean(0)
         else:
             self.matrix = X[rows].astype(np.float64, copy=False)
             self.matrix *= scales
