@@ -7,10 +7,11 @@ import numpy as np
 
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
-from labelweave.runtime.simd import load, splat, store
+from labelweave.runtime.simd import load, prefetch, splat, store
 from labelweave.runtime.threads import over_ranges
 
 LANES = 16  # columns that move through the kernels together: one cache line of a row
+_CACHED_CELLS, _AHEAD = 2**22, 4  # in a larger block, what a row needs is fetched so many rows ahead
 _TASK_ROWS = 24_000  # rows times groups of columns that make a task worth a thread
 
 
@@ -18,6 +19,10 @@ _TASK_ROWS = 24_000  # rows times groups of columns that make a task worth a thr
 def _row_product(matrix: tuple, block: Array, row: int, group: int) -> Any:
     starts, columns, weights = matrix
     total = splat(np.float32(0), LANES)
+    if block.size > _CACHED_CELLS:
+        ahead = min(row + _AHEAD, len(block) - 1)
+        for entry in range(np.uint64(starts[ahead]), np.uint64(starts[ahead + 1])):
+            prefetch(block, np.int64(columns[entry]) * block.shape[1] + group)
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
         total = total + load(block, columns[entry] * block.shape[1] + group, LANES) * weights[entry]
     return total

@@ -17,7 +17,7 @@ from labelweave.neighbors.lists import empty_lists, listed_rows, looked_up, unpa
 from labelweave.neighbors.panels import panel_centres, panel_order
 from labelweave.neighbors.recall import measure_recall, sample_queries
 from labelweave.neighbors.scan import PANEL, pack, scan
-from labelweave.neighbors.sketch import ORDER_WIDTH, Sketch
+from labelweave.neighbors.sketch import Sketch
 from labelweave.neighbors.walk import scratch, two_way_links, walk
 from labelweave.runtime.arrays import Array, inverse_order
 from labelweave.runtime.errors import InputWarning
@@ -28,18 +28,18 @@ _FAR_OFF = 4  # with this many times the misses that are allowed, the next beam 
 _MANY_PANELS, _START_RECALL = 20_000, 0.9  # with more, the nearest panels are themselves found by this search
 _TASK_PANELS = 8
 _GAINING = 0.75  # of the misses before a round
-_MOST_LINKS = 48
 _HOPELESS = 0.35  # if the rounds would meet more than this share of all pairs, measuring them all is cheaper
 _LONG_WAIT = 60  # seconds
-_BEAMS = (8, 12, 16, 20, 24, 32, 48, 64, 96, 128)
+# Each round's beam, and the links of a row that it follows. A wide beam gains more than many links.
+_ROUNDS = ((12, 12), (20, 16), (32, 16), (32, 32), (48, 48), (64, 48), (96, 48), (128, 48))
 
 
 class _Side:
     """Queries or rows in panel order. At first they are rounded, and cut to ``width`` axes if that is given."""
 
     def __init__(self, points: Points, sketch: Sketch, width: int | None) -> None:
-        short, missed = sketch.shorten(points, width or ORDER_WIDTH)
-        leading = np.ascontiguousarray(short[:, :ORDER_WIDTH])
+        short, missed = sketch.shorten(points, width or sketch.order_width)
+        leading = np.ascontiguousarray(short[:, :sketch.order_width])
         self.true, self.order = points, panel_order(leading)
         self.centres, self.place = panel_centres(leading, self.order), inverse_order(self.order)
         self.points, self.offsets = sketch.rounded(short if width else points, missed if width else None, self.place)
@@ -151,24 +151,24 @@ def approximate_lists(
         return measure_recall(found, truth[:, :length], int(graph is None))
 
     width = sketch.enough_width(probes, rows, nearest, length, shortlist)
-    side, beams = _Side(rows, sketch, width), deque(_BEAMS)
+    side, rounds = _Side(rows, sketch, width), deque(_ROUNDS)
     search = _Search(side if graph is None else _Side(queries, sketch, width), side, shortlist, depth)
     for rough in True, False:  # true rows and long lists, only if rough rows and short ones miss the recall
         if not rough:
             search.sharpen(depth)
         kept, best, least, hopeless = shortlist if rough and width else length + 2, 0.0, 0.0, False
-        while beams and beams[0] <= search.length:
-            degree = min(beam := beams.popleft(), _MOST_LINKS)
+        while left := sum(beam <= search.length for beam, _ in rounds):
+            beam, degree = rounds.popleft()
             near = search.lists[:, 1 : degree + 1] if graph is None else side.place[graph[side.order, :degree]]
             search.follow(two_way_links(near), beam, title)
             measured, least = recall_of(search, kept)
             hopeless = least < recall and search.is_hopeless(sample, nearest[:, int(graph is None) : length], recall)
             if least >= recall or measured <= best or hopeless:
                 break
-            if 1 - measured > _FAR_OFF * (1 - recall) and len(beams) > 1 and beams[1] <= search.length:
-                beams.popleft()
-            if (not beams or beams[0] > search.length) and 1 - measured < _GAINING * (1 - best):
-                beams.appendleft(beam)  # on the improved graph, the widest beam finds more
+            if left > 2 and 1 - measured > _FAR_OFF * (1 - recall):
+                rounds.popleft()
+            if left == 1 and 1 - measured < _GAINING * (1 - best):
+                rounds.appendleft((beam, degree))  # on the improved graph, the widest beam finds more
             best = measured
         if least < recall and (not rough or hopeless):
             search.exhaust(title)

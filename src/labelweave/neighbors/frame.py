@@ -7,6 +7,7 @@ from sklearn.preprocessing import normalize
 from labelweave.inputs.mapped import KEPT_TYPES, workable
 from labelweave.runtime.arrays import Array, Matrix
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.simd import prefetch
 from labelweave.runtime.threads import over_ranges
 
 _SAMPLE = 63
@@ -17,6 +18,8 @@ _LIMIT = 1e15  # the square of this, summed over any row, still fits in float32
 def _place(X: Array, which: Array, centre: Array, factor: float, out: Array) -> None:
     for at in range(len(which)):
         row = X[which[at]]
+        for line in range(0, min(len(row), 128), 8):
+            prefetch(X, which[min(at + 4, len(which) - 1)] * len(row) + line)
         for column in range(len(row)):
             out[at, column] = min(max((row[column] - centre[column]) * factor, -_LIMIT), _LIMIT)
 
@@ -88,7 +91,8 @@ class Frame:
 
     def distances(self, squared: Array) -> Array:
         """Distances in the caller's units, from squared distances between points."""
-        lengths = np.sqrt(squared, dtype=np.float64) * self.unit
+        lengths = np.sqrt(squared, dtype=np.float64)
+        lengths *= self.unit
         return lengths**2 / 2 if self.metric == "cosine" else lengths
 
     def radius(self, distance: float) -> float:

@@ -6,10 +6,12 @@ from labelweave.linalg.dense import principal_axes, product
 from labelweave.neighbors.lazy import Points, among, over_blocks
 from labelweave.runtime.arrays import Array, spaced
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.simd import prefetch
 from labelweave.runtime.threads import serial_blas
 
 _WIDTHS = (32, 64, 96, 128, 192, 256)
-ORDER_WIDTH = 64  # axes that are enough to group rows into panels
+_ORDER_WIDTHS = 32, 64  # axes that are enough to group rows into panels: the first, if they hold nearly as much
+_NEARLY = 0.85
 _SAMPLE = 3000
 _LONGEST = 16_000  # of a rounded row, so that differences fit in an int16
 _PROBES, _PROBED_ROWS = 128, 50_000
@@ -22,6 +24,8 @@ _REMAINDER_WEIGHT = 0.5
 def _round(rows: Array, centre: Array, missed: Array, place: Array, radius: float, out: Array, offsets: Array) -> None:
     for at in range(len(rows)):
         row, squared, rounded = rows[at], 2 * missed[at], out[place[at]]
+        for line in range(0, min(len(rounded), 256), 32):
+            prefetch(out, place[min(at + 6, len(rows) - 1)] * out.shape[1] + line)
         for column in range(len(row)):
             squared += (row[column] - centre[column]) ** 2
         factor = np.float32(_LONGEST / max(radius, np.sqrt(squared)))  # a far row is drawn in
@@ -42,7 +46,9 @@ class Sketch:
         sample = sample[lengths <= 10 * np.median(lengths)]  # outliers would take the axes
         self.mean = sample.mean(0)
         self.radius = 2 * float(np.linalg.norm(sample - self.mean, axis=1).max()) or 1.0
-        self.axes = principal_axes(sample - self.mean, min(max([ORDER_WIDTH, *self.widths]), most), passes=1)[0]
+        few, many = _ORDER_WIDTHS
+        self.axes, variances = principal_axes(sample - self.mean, min(max([many, *self.widths]), most), passes=1)
+        self.order_width = few if variances[:few].sum() > _NEARLY * variances[:many].sum() else many
 
     @serial_blas()
     def shorten(self, rows: Points, width: int) -> tuple[Array, Array]:
