@@ -5,8 +5,10 @@ from operator import iadd
 
 import numpy as np
 
+from labelweave.linalg.sweeps import AHEAD, UNCACHED
 from labelweave.runtime.arrays import Array
 from labelweave.runtime.jit import kernel
+from labelweave.runtime.simd import prefetch
 from labelweave.runtime.threads import over_ranges
 
 _TASK_CELLS = 150_000
@@ -16,11 +18,15 @@ _TASK_CELLS = 150_000
 def _image(matrix: tuple, diagonal: Array, block: Array, out: Array, start: int, stop: int) -> None:
     starts, columns, weights = matrix
     for row in range(start, stop):
-        own, total = block[row], out[row]
+        own, total, ahead = block[row], out[row], min(row + AHEAD, len(block) - 1)
+        if 2 * block.size > UNCACHED:
+            for entry in range(starts[ahead], starts[ahead + 1]):
+                prefetch(block, columns[entry] * len(own))
+                prefetch(block, (columns[entry] + 1) * len(own) - 1)
         for column in range(len(own)):
             total[column] = diagonal[row] * own[column]
-        for entry in range(starts[row], starts[row + 1]):
-            other, weight = block[columns[entry]], weights[entry]
+        for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+            other, weight = block[np.uint32(columns[entry])], weights[entry]
             for column in range(len(other)):
                 total[column] -= weight * other[column]
 

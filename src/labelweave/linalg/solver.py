@@ -144,7 +144,7 @@ class BlockSolver:
             add_scaled(residual, image, -step)
             previous, measured, used = (
                 (direction, image, per_curvature),
-                used == 0 and guess is None,
+                used == 0 and (guess is None or not self.dense),
                 used + max(steps, 1),
             )
             best, stalled = (errors.max(), 0) if errors.max() < 0.9 * best else (best, stalled + 1)

@@ -11,7 +11,7 @@ from labelweave.runtime.simd import load, prefetch, splat, store
 from labelweave.runtime.threads import over_ranges
 
 LANES = 16  # columns that move through the kernels together: one cache line of a row
-_CACHED_CELLS, _AHEAD = 2**22, 4  # in a larger block, what a row needs is fetched so many rows ahead
+UNCACHED, AHEAD = 2**22, 4  # in a block of more float32 cells, what a row needs is fetched so many rows ahead
 _TASK_ROWS = 24_000  # rows times groups of columns that make a task worth a thread
 
 
@@ -19,8 +19,8 @@ _TASK_ROWS = 24_000  # rows times groups of columns that make a task worth a thr
 def _row_product(matrix: tuple, block: Array, row: int, group: int) -> Any:
     starts, columns, weights = matrix
     total = splat(np.float32(0), LANES)
-    if block.size > _CACHED_CELLS:
-        ahead = min(row + _AHEAD, len(block) - 1)
+    if block.size > UNCACHED:
+        ahead = min(row + AHEAD, len(block) - 1)
         for entry in range(np.uint64(starts[ahead]), np.uint64(starts[ahead + 1])):
             prefetch(block, np.int64(columns[entry]) * block.shape[1] + group)
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):

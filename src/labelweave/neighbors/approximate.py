@@ -39,7 +39,7 @@ class _Side:
 
     def __init__(self, points: Points, sketch: Sketch, width: int | None) -> None:
         short, missed = sketch.shorten(points, width or sketch.order_width)
-        leading = np.ascontiguousarray(short[:, :sketch.order_width])
+        leading = np.ascontiguousarray(short[:, : sketch.order_width])
         self.true, self.order = points, panel_order(leading)
         self.centres, self.place = panel_centres(leading, self.order), inverse_order(self.order)
         self.points, self.offsets = sketch.rounded(short if width else points, missed if width else None, self.place)

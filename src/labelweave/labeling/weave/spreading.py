@@ -79,13 +79,14 @@ class Spreader:
         solver, degrees = self.solver(_REACH + _PER_CLASS * scores.shape[1] / labels.size), self.degrees.astype("f4")
         settled = shifted_to(scores if start is None else start, prior, _SHARPNESS)
         still = _STILL * anchor if start is None else _STILL
+        classes = settled.argmax(1)
         for _ in range(SETTLING_STEPS):
-            before = settled.argmax(1)
             shares = soft_labels(settled, labels, _SHARPNESS)
             shares -= _SIZE_PENALTY * (degrees @ shares) / degrees.sum()
             shares *= degrees[:, None]
             smooth = standardized(solver.solve(shares, tol=0.02), labels)
             settled = shifted_to(standardized(anchor * scores + smooth, labels), prior, _SHARPNESS)
-            if np.mean(settled.argmax(1) != before) < still:
+            before, classes = classes, settled.argmax(1)
+            if np.mean(classes != before) < still:
                 break
         return settled
