@@ -106,8 +106,8 @@ def main():
     parser.add_argument("--calls", nargs="*", choices=CALLS, default=CALLS, metavar="NAME", help="all by default")
     parser.add_argument("--commands", nargs="*", choices=COMMANDS, default=COMMANDS, help="all by default")
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=SHAPES)
-    parser.add_argument("--rows", nargs="+", type=int, default=[300, 3000, 30_000], help="two or more sizes")
-    parser.add_argument("--limit", type=float, default=30, help="seconds")
+    parser.add_argument("--rows", nargs="+", type=int, default=[240, 2400, 24_000], help="two or more sizes")
+    parser.add_argument("--limit", type=float, default=20, help="seconds")
     asked = parser.parse_args()
     sizes = [f"{rows:,} rows, s" for rows in asked.rows]
     heads = ["Job", "Shape", *sizes, "Growth", "GB", "Peer", "Its time over ours", "Notes"]
