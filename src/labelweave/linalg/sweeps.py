@@ -19,10 +19,6 @@ _TASK_ROWS = 24_000  # rows times groups of columns that make a task worth a thr
 def _row_product(matrix: tuple, block: Array, row: int, group: int) -> Any:
     starts, columns, weights = matrix
     total = splat(np.float32(0), LANES)
-    if block.size > UNCACHED:
-        ahead = min(row + AHEAD, len(block) - 1)
-        for entry in range(np.uint64(starts[ahead]), np.uint64(starts[ahead + 1])):
-            prefetch(block, np.int64(columns[entry]) * block.shape[1] + group)
     for entry in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
         total = total + load(block, columns[entry] * block.shape[1] + group, LANES) * weights[entry]
     return total
@@ -39,11 +35,14 @@ def _relax(matrix: tuple, source: Array, current: Array, older: Array, factor: f
 
 @kernel
 def _multiply(matrix: tuple, direction: Array, image: Array, start: int, stop: int) -> Array:
-    width = direction.shape[1]
+    width, (starts, columns, _), large = direction.shape[1], matrix, direction.size > UNCACHED
     dots = np.empty(width, np.float32)
     for group in range(0, width, LANES):
         dot = splat(np.float32(0), LANES)
         for row in range(start, stop):
+            if large and row + AHEAD < stop:
+                for entry in range(np.uint64(starts[row + AHEAD]), np.uint64(starts[row + AHEAD + 1])):
+                    prefetch(direction, np.int64(columns[entry]) * width + group)
             own = load(direction, row * width + group, LANES)
             total = own - _row_product(matrix, direction, row, group)
             store(image, row * width + group, total)
